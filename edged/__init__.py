@@ -1,0 +1,1 @@
+"""edged watches cloth on a loom and reports its defects."""

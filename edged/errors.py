@@ -1,0 +1,13 @@
+"""Failures that the user can put right. They are shown as a message, never as a traceback."""
+
+
+class EdgedError(Exception):
+    """The message names the cause and, where there is one, the fix."""
+
+    exit_status = 1
+
+
+class ConfigError(EdgedError):
+    """A mistake in the config file."""
+
+    exit_status = 78
