@@ -1,0 +1,117 @@
+"""An endless roll under a line-scan camera."""
+
+from collections.abc import Callable, Iterable
+
+import cv2
+import numpy as np
+
+from edged.arrays import Floats, Mask, Pixels
+from edged.simulator.blocks import Blocks, block_height
+from edged.simulator.cloth import Cloth
+from edged.simulator.faults import Fault, FaultPlan
+from edged.simulator.light import Light, Sensor
+from edged.simulator.stops import Stops
+from edged.simulator.weaver import Weaver
+
+# Cloth is formed at the fell, so the mark of a restart reaches the camera this much later.
+FELL_LINES = 200
+START_MARK_LINES = 6
+START_MARK_CONTRAST = 0.4
+DEFOCUS = 4  # Standard deviation of the blur, in px.
+
+
+class Loom:
+    """Any lines, in any order and cut in any way, always give the same pixels.
+
+    `fault_rate` adds random faults, so many in 10,000 lines, to those listed. Each of `stops` is
+    (camera line at which the loom stands, for how many camera lines) and leaves a start mark.
+    Methods take the camera's lines; a fault's `y` counts lines of cloth. The two differ only
+    after a stop. A loom is for one thread at a time.
+    """
+
+    def __init__(
+        self,
+        cloth: Cloth,
+        light: Light = Light(),  # noqa: B008 (it is frozen)
+        faults: Iterable[Fault] = (),
+        fault_rate: float = 0.0,
+        stops: Iterable[tuple[int, int]] = (),
+    ) -> None:
+        self.cloth = cloth
+        self.light = light
+        self._stops = Stops(stops)
+        left, right = cloth.edges
+        size = right - left, START_MARK_LINES
+        start_marks = [
+            Fault("start_mark", left, place + FELL_LINES, *size, START_MARK_CONTRAST)
+            for place in self._stops.places
+        ]
+        self._plan = FaultPlan(cloth, [*faults, *start_marks], fault_rate)
+        self._weaver = Weaver(cloth, self._plan)
+        self._sensor = Sensor(light, cloth)
+        self._woven = Blocks(self._weaver.weave, block_height(cloth.width))
+        self._exposed = Blocks(self._expose, block_height(cloth.width))
+
+    def lines(self, first: int, count: int) -> Pixels:
+        """uint8 pixels: (count, width), or (count, width, 3) in RGB for colour cloth."""
+        first, count = _checked(first, count)
+        pixels = self._exposed.lines(first, count)
+        for spell in self.light.spells:
+            if spell.trouble == "frozen" and (rows := spell.rows(first, count)):
+                pixels[rows] = self._exposed.lines(spell.first, 1)
+        return pixels
+
+    def truth(self, first: int, count: int) -> Mask:
+        """Where the cloth under the camera is faulty, even if a spell hides it."""
+        first, count = _checked(first, count)
+        if count == 0:
+            return np.zeros((0, self.cloth.width), bool)
+        return self._in_view(self._weaver.truth, first, count)
+
+    def faults_in(self, first: int, count: int) -> list[Fault]:
+        """The faults whose boxes touch these lines, start marks included, earliest first."""
+        first, count = _checked(first, count)
+        if count == 0:
+            return []
+        return self._plan.between(self.cloth_line(first), self.cloth_line(first + count - 1) + 1)
+
+    def cloth_line(self, camera_line: int) -> int:
+        return int(self._stops.cloth_lines(camera_line, 1)[0])
+
+    def camera_line(self, cloth_line: int) -> int:
+        """The first camera line that shows this line of cloth."""
+        return self._stops.camera_line(cloth_line)
+
+    def wander(self, camera_line: int) -> float:
+        """How many px to the right of its place the cloth lies."""
+        return float(self._weaver.lay.wander(self._stops.cloth_lines(camera_line, 1))[0])
+
+    def _in_view(self, source: Callable[[int, int], Pixels], first: int, count: int) -> Pixels:
+        """Read camera lines from a source that counts lines of cloth."""
+        lines = self._stops.cloth_lines(first, count)
+        start = int(lines[0])
+        cloth = source(start, int(lines[-1]) + 1 - start)
+        return cloth if len(cloth) == count else cloth[lines - start]
+
+    def _expose(self, first: int, count: int) -> Pixels:
+        scene = self._in_view(self._woven.lines, first, count)
+        for spell in self.light.spells:
+            rows = spell.rows(first, count)
+            if rows and spell.trouble == "defocused":
+                scene[rows] = self._in_view(self._defocused, first, count)[rows]
+            elif rows and spell.trouble == "no_cloth":
+                lines = self._stops.cloth_lines(first, count)[rows]
+                scene[rows] = self._weaver.backdrop.level(lines, slice(None))[..., None]
+        return self._sensor.expose(scene, first)
+
+    def _defocused(self, first: int, count: int) -> Floats:
+        halo = 4 * DEFOCUS
+        sharp = self._woven.lines(first - halo, count + 2 * halo)
+        return np.atleast_3d(cv2.GaussianBlur(sharp, (0, 0), DEFOCUS))[halo:-halo]
+
+
+def _checked(first: int, count: int) -> tuple[int, int]:
+    if first < 0 or count < 0:
+        raise ValueError(f"cannot read {count} lines from line {first}")
+    # numpy's integers would overflow in the jump to a line's random numbers.
+    return int(first), int(count)
