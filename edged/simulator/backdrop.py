@@ -18,7 +18,9 @@ class Backdrop:
     def __init__(self, cloth: Cloth) -> None:
         self._cloth = cloth
         seed = cloth.seed
-        self._roller = float(dice(seed, "roller").choice([48, 190]))
+        # A roller is chosen to stand out from the cloth.
+        pale = cloth.dark_ground or dice(seed, "roller").random() < 0.5
+        self._roller = 190.0 if pale else 48.0
         self._grooves = Ripple(seed, "grooves", 2.5)
         self._tufts = [Ripple(seed, f"tufts {side}", 4) for side in (0, 1)]
         self._waves = [Ripple(seed, f"waves {side}", 90) for side in (0, 1)]

@@ -66,3 +66,8 @@ class Cloth:
     @property
     def patterned(self) -> bool:
         return self.weave not in ("plain", "twill")
+
+    @property
+    def dark_ground(self) -> bool:
+        """Whether the motif is light on dark."""
+        return self.weave in ("dot", "star")

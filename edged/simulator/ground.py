@@ -13,22 +13,22 @@ from edged.simulator.noise import Smooth, White, dice
 # Drafts: rows are picks, columns are ends, and 1 is the yarn that catches the light.
 PLAIN = np.array([[1, 0], [0, 1]])
 TWILL = np.array([[1, 0, 0], [0, 1, 0], [0, 0, 1]])
-BASKET = np.kron(PLAIN, np.ones((2, 2)))
+RIB = np.repeat(PLAIN, 2, axis=0)
 DRAFT_PICKS = 12  # Every draft repeats within this many picks.
 
 # Irregularity of good cloth: standard deviations as fractions of the mean brightness.
-CROSSING = 0.05
-THICK_AND_THIN = 0.022
-END_SHADE = 0.014
-PICK_SHADE = 0.02
-MOTTLE = 0.009
+CROSSING = 0.06
+THICK_AND_THIN = 0.017
+END_SHADE = 0.011
+PICK_SHADE = 0.022
+MOTTLE = 0.007
 CLOUD = 0.007
 REED_MARK = 0.012
 FIBRE_CROSSINGS = 11  # How far a thick or thin place runs along its yarn.
 PINHOLE_RARITY = 4.0  # In standard deviations: about five in a million pixels.
 
 # Crossings are interpolated to this many samples each, to round them before they are warped.
-SAMPLES = 2
+SAMPLES = 3
 # OpenCV remaps at most 32,767 columns at once.
 PANEL = 8192
 
@@ -37,7 +37,7 @@ class Ground:
     def __init__(self, cloth: Cloth, reach: int) -> None:
         seed, rng = cloth.seed, dice(cloth.seed, "ground")
         twill = cloth.weave == "twill"
-        self.end_pitch = rng.uniform(1.7, 2.2) if twill else rng.uniform(2.6, 3.5)
+        self.end_pitch = rng.uniform(1.7, 2.2) if twill else rng.uniform(2.8, 3.5)
         self.pick_pitch = rng.uniform(1.9, 2.4) if twill else rng.uniform(2.2, 2.9)
         self._reach = reach
         self._pinholes = cloth.pinholes
@@ -54,11 +54,11 @@ class Ground:
         in_body = (columns >= self.body[0]) & (columns < self.body[1])
 
         draft = TWILL[:, :: rng.choice([-1, 1])] if twill else PLAIN
-        relief = rng.uniform(0.15, 0.24) * (1.0 if twill else 1.35)
+        relief = rng.uniform(0.17, 0.25) * (1.0 if twill else 1.65)
         if cloth.patterned:
-            relief *= 0.7
+            relief *= 0.6
         body = 1 + relief * _spread(draft, len(ends))
-        border = rng.choice([0.88, 1.1]) * (1 + 0.14 * _spread(BASKET, len(ends)))
+        border = rng.choice([0.88, 1.1]) * (1 + 0.22 * _spread(RIB, len(ends)))
         shade = 1 + END_SHADE * rng.standard_normal(len(ends))
         shade += REED_MARK * (ends % rng.integers(3, 6) == 0)
         # Here and there a bent dent of the reed leaves a stronger line.
@@ -104,7 +104,7 @@ class Ground:
         if self._pinholes:
             # Light shows through where a crossing is unusually open.
             open_ = crossing > PINHOLE_RARITY
-            crossings[open_] = 1.6 + 1.5 * (crossing[open_] - PINHOLE_RARITY)
+            crossings[open_] = 1.8 + 1.5 * (crossing[open_] - PINHOLE_RARITY)
         return crossings
 
 

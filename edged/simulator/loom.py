@@ -107,7 +107,8 @@ class Loom:
     def _defocused(self, first: int, count: int) -> Floats:
         halo = 4 * DEFOCUS
         sharp = self._woven.lines(first - halo, count + 2 * halo)
-        return np.atleast_3d(cv2.GaussianBlur(sharp, (0, 0), DEFOCUS))[halo:-halo]
+        soft = np.asarray(cv2.GaussianBlur(sharp, (0, 0), DEFOCUS), np.float32)
+        return soft.reshape(sharp.shape)[halo:-halo]
 
 
 def _checked(first: int, count: int) -> tuple[int, int]:

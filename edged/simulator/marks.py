@@ -7,6 +7,8 @@ from edged.simulator.motifs import LUMINANCE
 from edged.simulator.noise import Ripple, dice
 from edged.simulator.outlines import Patch
 
+DARK_GROUND = 90
+
 
 def mark(view: Floats, patch: Patch, dye: Floats, picks: Floats, behind: float) -> None:
     """Change `view`, the (lines, columns, channels) pixels of a patch, in place.
@@ -17,14 +19,17 @@ def mark(view: Floats, patch: Patch, dye: Floats, picks: Floats, behind: float) 
     fault, seed = patch.fault, patch.seed
     contrast = fault.contrast
     rng = dice(seed, "look")
-    lighter = rng.random() < 0.5
+    # Bare yarn and loose fibre can look lighter or darker, but on a dark ground only lighter.
+    level = float((dye * LUMINANCE).sum())
+    lighter = rng.random() < 0.5 or level < DARK_GROUND
+    bare = max(1.5, 150 / level) if lighter else 0.53
     girth = min(fault.width, fault.length)
     match fault.type:
         case "broken_end" | "broken_pick":
             # With a yarn gone nothing interlaces: the yarns that crossed it float like rungs.
             along = patch.y if fault.type == "broken_end" else patch.x
             rungs = 0.09 * np.cos(along * 1.2) + 0.06 * Ripple(seed, "gap", 9).at(along)
-            gap = (1.5 if lighter else 0.52) + rungs
+            gap = bare + rungs
             _blend(view, gap[..., None] * (0.7 * dye + 0.3 * view), contrast * patch.cover())
         case "bar" | "start_mark":
             # Picks packed too closely or too loosely, each by its own amount.
@@ -47,15 +52,16 @@ def mark(view: Floats, patch: Patch, dye: Floats, picks: Floats, behind: float) 
         case "hue_stain":
             tint = rng.standard_normal(3)
             tint -= tint @ LUMINANCE
-            tint *= 0.28 * contrast / abs(tint).max()
+            tint *= 0.22 * contrast / abs(tint).max()
             change = (patch.cover(min(1 + girth / 10, 5)) * (view @ LUMINANCE))[..., None] * tint
             view += change
         case "slub":
             # A soft lump of fibre hides the weave, and shows its own twist.
-            twist = (1.5 if lighter else 0.55) + 0.07 * np.cos(0.9 * (patch.x + patch.y))
+            twist = bare + 0.07 * np.cos(0.9 * (patch.x + patch.y))
             _blend(view, twist[..., None] * dye, 0.9 * contrast * patch.cover(1.5))
         case "speck":
-            _blend(view, 0.4 * dye, 0.9 * contrast * patch.cover(2))
+            fluff = bare if level < DARK_GROUND else 0.4
+            _blend(view, fluff * dye, 0.9 * contrast * patch.cover(2))
         case "misprint":
             pass  # Woven with the motif, before the cloth is dyed.
 

@@ -75,8 +75,8 @@ def dyes(cloth: Cloth) -> tuple[Floats, Floats]:
     rng = dice(cloth.seed, "dyes")
     levels = [rng.uniform(95, 135)] * 2
     if cloth.patterned:
-        levels = [rng.uniform(145, 165), rng.uniform(55, 80)]
-        if cloth.weave in ("dot", "star"):
+        levels = [rng.uniform(140, 160), rng.uniform(58, 80)]
+        if cloth.dark_ground:
             levels.reverse()
     if not cloth.colour:
         return np.array(levels[:1], np.float32), np.array(levels[1:], np.float32)
