@@ -1,0 +1,32 @@
+"""Writes that survive a loom being switched off at the wall."""
+
+import os
+import secrets
+from pathlib import Path
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    """After a power cut, `path` holds either its old contents or all of `data`."""
+    draft = path.with_name(f".{secrets.token_hex(8)}.part")
+    try:
+        with draft.open("xb") as file:
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    except OSError as error:
+        # The user knows the file by its real name, not the draft's.
+        raise OSError(error.errno, error.strerror, str(path)) from error
+    finally:
+        if os.path.lexists(draft):
+            draft.unlink()
+    sync_folder(path.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """A new name is only safe on disk once its folder is."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
