@@ -1,0 +1,85 @@
+"""Reads image files, so that the same picture gives the same array however it was saved."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edged.arrays import Pixels
+from edged.bit_depth import canonical_depth
+from edged.errors import EdgedError
+from edged.image_folders import image_files
+
+__all__ = ["MAX_PIXELS", "ImageError", "image_files", "read_image"]
+
+MAX_PIXELS = 500_000_000
+
+_SIGNATURES = {
+    "PNG": (b"\x89PNG",),
+    "BMP": (b"BM",),
+    "TIFF": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
+    "JPEG": (b"\xff\xd8\xff",),
+}
+
+
+class ImageError(EdgedError):
+    """An image that cannot be used."""
+
+
+def read_image(path: Path) -> Pixels:
+    """uint8 or full-range uint16; (h, w), or RGB (h, w, 3) if there is any colour."""
+    try:
+        pixels = _decode(path)
+        if pixels.ndim == 3:
+            pixels = _grey_or_rgb(pixels)
+        return canonical_depth(pixels) if pixels.dtype == np.uint16 else pixels
+    except OSError as error:
+        raise ImageError(f"{path}: cannot be read: {error.strerror}") from error
+    except MemoryError as error:
+        raise ImageError(f"{path}: does not fit in memory; split it into parts") from error
+
+
+def _decode(path: Path) -> Pixels:
+    with path.open("rb") as file:
+        kind = _format(path, file.peek(4))
+        data = file.read()
+    damaged = ImageError(f"{path}: this {kind} is truncated, damaged or of an unsupported kind")
+    too_large = ImageError(
+        f"{path}: over the limit of {MAX_PIXELS:,} pixels or a million a side; split it into parts"
+    )
+    # libpng prints its own complaint about a cut file, and has no setting to stop it.
+    if kind == "PNG" and data.rfind(b"IEND\xaeB`\x82") < 0:
+        raise damaged
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
+    try:
+        # Unlike IMREAD_UNCHANGED, these flags apply the EXIF orientation and drop alpha.
+        flags = cv2.IMREAD_ANYDEPTH | cv2.IMREAD_ANYCOLOR
+        pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
+    except cv2.error as error:
+        if error.code == cv2.Error.StsNoMem:
+            raise MemoryError from error
+        # OpenCV refuses the very largest sizes from the header, before it allocates.
+        raise (too_large if "CV_IO_MAX_IMAGE" in str(error) else damaged) from error
+    if pixels is None:
+        raise damaged
+    if pixels.shape[0] * pixels.shape[1] > MAX_PIXELS:
+        raise too_large
+    if pixels.dtype not in (np.uint8, np.uint16):
+        raise ImageError(f"{path}: has {pixels.dtype} pixels; save it as unsigned 8 or 16 bits")
+    return pixels
+
+
+def _format(path: Path, start: bytes) -> str:
+    if not start:
+        raise ImageError(f"{path}: the file is empty")
+    for name, signatures in _SIGNATURES.items():
+        if start.startswith(signatures):
+            return name
+    raise ImageError(f"{path}: not a PNG, BMP, TIFF or JPEG image")
+
+
+def _grey_or_rgb(bgr: Pixels) -> Pixels:
+    blue, green, red = bgr[..., 0], bgr[..., 1], bgr[..., 2]
+    if np.array_equal(blue, green) and np.array_equal(blue, red):
+        return blue.copy()
+    return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
