@@ -1,0 +1,18 @@
+# A simulated loom, which needs no hardware: edged run config/simulator.yaml
+# docs/configuration.md lists every key.
+loom: simulated-loom
+
+cameras:
+  - type: simulator
+    weave: twill          # plain, twill, box, dot, star or stripe
+    width_px: 1024
+    faults_per_m: 5
+    speed_m_per_min: 0.5  # or max: as fast as it can be inspected
+    # length_m: 2         # endless without
+
+inspection:
+  provider: auto          # auto, tensorrt, cuda or cpu
+
+events:
+  publish: tcp://127.0.0.1:5556
+  replay: tcp://127.0.0.1:5557

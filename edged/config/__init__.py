@@ -1,0 +1,14 @@
+"""The config file: its schema, and a loader that explains every mistake."""
+
+from edged.config.loader import load_config
+from edged.config.schema import Camera, Config, Events, Inspection, ReplayCamera, SimulatorCamera
+
+__all__ = [
+    "Camera",
+    "Config",
+    "Events",
+    "Inspection",
+    "ReplayCamera",
+    "SimulatorCamera",
+    "load_config",
+]

@@ -1,0 +1,23 @@
+"""Defaults that depend on the machine."""
+
+import os
+import re
+from pathlib import Path
+
+from platformdirs import user_state_path
+
+_MOST_INSPECTORS = 4
+
+
+def default_state_dir(loom: str) -> Path:
+    # systemd joins several state directories with colons.
+    if given := os.environ.get("STATE_DIRECTORY", "").split(":")[0]:
+        return Path(given)
+    # Escaping, not dropping, keeps `../x` inside the folder and `a/b` apart from `a-b`.
+    name = re.sub(r"[^\w\-\x80-\U0010ffff]", lambda char: f"%{ord(char[0]):02X}", loom)
+    return user_state_path("edged") / name
+
+
+def default_inspectors() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return min(cores or 1, _MOST_INSPECTORS)

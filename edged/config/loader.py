@@ -1,0 +1,54 @@
+"""Reads a config file, and reports all of its mistakes at once."""
+
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from edged.config.document import Document, Mistake, UnreadableError
+from edged.config.explain import explain
+from edged.config.schema import Config
+from edged.config.values import Context
+from edged.errors import ConfigError
+from edged.text import printable
+
+MAX_BYTES = 64 * 1024
+
+
+def load_config(path: Path, *, check_recordings: bool = True) -> Config:
+    """Commands that open no camera pass `check_recordings=False`: a journal outlives its replay."""
+    try:
+        document = Document(_read_text(path))
+    except UnreadableError as error:
+        raise _report(path, error.mistakes) from None
+    context = Context(path.absolute().parent, check_recordings)
+    try:
+        config = Config.model_validate(document.data, context=context)
+    except ValidationError as error:
+        raise _report(path, [*document.mistakes, *explain(error, document)]) from None
+    if document.mistakes:
+        raise _report(path, document.mistakes)
+    return config
+
+
+def _read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise ConfigError(f"{path}: cannot read the config file: {error.strerror}") from None
+    if len(data) > MAX_BYTES:
+        raise ConfigError(f"{path}: is over {MAX_BYTES // 1024} KiB; is it the config file?")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise UnreadableError(Mistake(line, (), "is not UTF-8 text; save it as UTF-8")) from None
+
+
+def _report(path: Path, mistakes: list[Mistake]) -> ConfigError:
+    lines = []
+    for mistake in sorted(mistakes, key=lambda mistake: mistake.line):
+        key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in mistake.key)
+        subject = f"{key.removeprefix('.')}: " if key else ""
+        lines.append(printable(f"{path}:{mistake.line}: {subject}{mistake.message}"))
+    return ConfigError("\n".join(lines))

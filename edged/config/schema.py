@@ -1,0 +1,106 @@
+"""Every config key, with its type, bounds and default."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+
+from edged.config.defaults import default_inspectors, default_state_dir
+from edged.config.values import AnyCase, Endpoint, Folder, Name, Pitch, Recording, Speed, any_case
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _heading_alone_means_defaults(cls, value: object) -> object:
+        return {} if value is None else value
+
+
+class _Camera(Section):
+    mm_per_pixel: Pitch = Field(description="millimetres of cloth a pixel, across the cloth")
+    mm_per_line: Pitch = Field(description="millimetres of cloth a line, along the cloth")
+    lines_per_frame: int = Field(default=32, ge=1, le=65_536, description="lines in each frame")
+
+
+class ReplayCamera(_Camera):
+    type: Literal["replay"] = Field(default="replay", description="plays recorded images")
+    path: Recording = Field(description="an image or a folder of images, whose rows are lines")
+    speed_m_per_min: Speed = Field(
+        default="max", description="cloth speed, or max for as fast as it can be inspected"
+    )
+
+
+class SimulatorCamera(_Camera):
+    type: Literal["simulator"] = Field(default="simulator", description="weaves simulated cloth")
+    mm_per_pixel: Pitch = Field(default=0.2, description="millimetres a pixel, across the cloth")
+    mm_per_line: Pitch = Field(default=0.2, description="millimetres a line, along the cloth")
+    weave: Annotated[Literal["plain", "twill", "box", "dot", "star", "stripe"], AnyCase] = Field(
+        default="plain", description="the cloth's pattern"
+    )
+    width_px: int = Field(default=1024, ge=160, le=32_768, description="pixels in a line")
+    seed: int = Field(default=0, ge=0, lt=2**63, description="one seed always weaves one cloth")
+    faults_per_m: float = Field(default=1, ge=0, le=100, description="average faults a metre")
+    length_m: float | None = Field(
+        default=None, gt=0, le=1_000_000, description="metres to weave; endless if left out"
+    )
+    speed_m_per_min: Speed = Field(
+        default=0.5, description="cloth speed, or max for as fast as it can be inspected"
+    )
+
+
+def _type_in_any_case(camera: object) -> object:
+    if isinstance(camera, dict) and "type" in camera:
+        return camera | {"type": any_case(camera["type"])}
+    return camera
+
+
+Camera = Annotated[
+    ReplayCamera | SimulatorCamera, Field(discriminator="type"), BeforeValidator(_type_in_any_case)
+]
+
+
+class Inspection(Section):
+    provider: Annotated[Literal["auto", "tensorrt", "cuda", "cpu"], AnyCase] = Field(
+        default="auto", description="what runs the network; auto takes the best that loads"
+    )
+    inspectors: int = Field(
+        default_factory=default_inspectors, ge=1, le=64, description="inspector processes"
+    )
+
+
+class Events(Section):
+    publish: Endpoint = Field(
+        default="tcp://127.0.0.1:5556", description="where events are published"
+    )
+    replay: Endpoint = Field(
+        default="tcp://127.0.0.1:5557", description="where missed events can be asked for"
+    )
+
+    @model_validator(mode="after")
+    def _endpoints_differ(self) -> Self:
+        if self.publish == self.replay:
+            raise ValueError(f"publish and replay are both {self.replay}; give each its own")
+        return self
+
+
+class Config(Section):
+    loom: Name = Field(description="the loom's name, which every event carries")
+    state_dir: Folder = Field(
+        default_factory=lambda earlier: default_state_dir(earlier.get("loom", "")),
+        description="the folder that holds the journal",
+    )
+    model_dir: Folder | None = Field(default=None, description="the folder of the ONNX files")
+    cameras: tuple[Camera, ...] = Field(description="a list of one camera")
+    inspection: Inspection = Field(default_factory=Inspection, description="how cloth is inspected")
+    events: Events = Field(default_factory=Events, description="where events go")
+    log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = Field(
+        default="info", description="the least serious messages that are logged"
+    )
+
+    @field_validator("cameras")
+    @classmethod
+    def _one_camera(cls, cameras: tuple[Camera, ...]) -> tuple[Camera, ...]:
+        if len(cameras) != 1:
+            raise ValueError(f"has {len(cameras)} cameras; list exactly one")
+        return cameras

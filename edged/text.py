@@ -1,0 +1,6 @@
+"""Shows text from outside as text."""
+
+
+def printable(text: str) -> str:
+    """Spells out control characters, so that they cannot move the cursor or forge a line."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
