@@ -1,0 +1,1 @@
+"""What the daemon reports: message types, the journal, and the sockets that carry them."""

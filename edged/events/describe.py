@@ -1,0 +1,35 @@
+"""One readable line for an event."""
+
+import json
+
+from edged.events.messages import Event
+from edged.text import printable
+
+_ENVELOPE = {"schema", "topic", "loom", "time", "journal", "seq"}
+
+_TEMPLATES = {
+    "defect": (
+        "{id} {state}: {kind}, {width_mm:.1f} x {length_mm:.1f} mm "
+        "at x {x_mm:.1f} mm, y {y_mm:.1f} mm, score {score:.2f}"
+    ),
+    "gap": "{length_mm:.1f} mm not inspected from y {y_mm:.1f} mm: {reason}",
+    "alarm": "{code} {state}: {message}",
+    "roll": "{roll} {state} at {length_m:.2f} m",
+    "status": "{state} at y {position_mm:.1f} mm, {speed_m_per_min:.2f} m/min",
+}
+
+
+def describe(event: Event) -> str:
+    """Plain text with no control characters. Print it as it is, never as rich markup."""
+    return printable(f"{event['time']}  {event['topic']:<6}  {_details(event)}")
+
+
+def _details(event: Event) -> str:
+    try:
+        details = _TEMPLATES[event["topic"]].format_map(event)
+    except (KeyError, TypeError, ValueError):
+        # A newer daemon may send topics and shapes that this version does not know.
+        return json.dumps({key: value for key, value in event.items() if key not in _ENVELOPE})
+    if event["topic"] == "alarm" and event["state"] == "raised" and event.get("remedy"):
+        return f"{details} ({event['remedy']})"
+    return details

@@ -1,0 +1,70 @@
+"""Serves the journal to subscribers that joined late or fell behind."""
+
+import threading
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+import zmq
+from pydantic import BaseModel, Field, ValidationError
+
+from edged.errors import EdgedError
+from edged.events.journal import read_page
+from edged.events.messages import to_json
+from edged.events.sockets import Socket, bind, open_socket
+
+MAX_REQUEST_BYTES = 4096
+_STOP_CHECK_MS = 100
+_QUEUED_PER_CLIENT = 8
+
+
+class _Request(BaseModel):
+    after: int = Field(strict=True, ge=0, lt=2**63)
+
+
+class ReplayServer:
+    """Answers from a thread of its own for the length of a `with` block."""
+
+    def __init__(self, state_dir: Path, endpoint: str) -> None:
+        self._state_dir = state_dir
+        self._endpoint = endpoint
+        self._stopping = threading.Event()
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            # A REP socket stops answering everyone after one message without an envelope.
+            socket = stack.enter_context(open_socket(zmq.ROUTER, self._endpoint))
+            socket.maxmsgsize = MAX_REQUEST_BYTES
+            socket.rcvtimeo = _STOP_CHECK_MS
+            # Replies are large; a client that never reads them must not fill the memory.
+            socket.sndhwm = socket.rcvhwm = _QUEUED_PER_CLIENT
+            bind(socket, self._endpoint, "events.replay")
+            thread = threading.Thread(target=self._serve, args=[socket], name="replay", daemon=True)
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(self._stopping.set)
+            self._running = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._running.close()
+
+    def _serve(self, socket: Socket) -> None:
+        while not self._stopping.is_set():
+            try:
+                frames = socket.recv_multipart()
+            except zmq.Again:
+                continue
+            if b"" in frames:  # The empty frame ends the return address.
+                body = frames.index(b"") + 1
+                reply = to_json(self._answer(frames[body:])).encode()
+                socket.send_multipart([*frames[:body], reply])
+
+    def _answer(self, frames: list[bytes]) -> dict[str, object]:
+        try:
+            request = _Request.model_validate_json(frames[0] if len(frames) == 1 else b"")
+            return vars(read_page(self._state_dir, request.after))
+        except ValidationError:
+            return {"error": 'send one frame of JSON, {"after": SEQ}, with a whole SEQ from 0'}
+        except (EdgedError, OSError) as error:
+            return {"error": str(error)}
