@@ -9,15 +9,20 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from edged.cli import check, events, watch
+from edged.cli import check, demo, evaluate, events, inspect, model, run, watch
 from edged.errors import EdgedError
 from edged.text import printable
 
 # A Typer in place of a function is a group, such as `edged model build`.
 COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
+    "demo": demo.demo,
+    "run": run.run,
     "check": check.check,
+    "inspect": inspect.inspect,
+    "evaluate": evaluate.evaluate,
     "watch": watch.watch,
     "events": events.events,
+    "model": model.model,
 }
 
 

@@ -1,7 +1,7 @@
 """Arguments that several commands share."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -10,3 +10,18 @@ ConfigPath = Annotated[
     Path, typer.Argument(metavar="CONFIG", readable=False, help="The loom's YAML config file.")
 ]
 JsonLines = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+
+
+def _pitch(value: float) -> float:
+    if not 0.001 <= value <= 100:
+        raise typer.BadParameter("must be from 0.001 to 100")
+    return value
+
+
+MmPerPixel = Annotated[
+    float, typer.Option(metavar="MM", callback=_pitch, help="Millimetres of cloth a pixel.")
+]
+MethodName = Annotated[Literal["wlrr"], typer.Option(help="The detector.")]
+ProviderName = Annotated[
+    Literal["auto", "tensorrt", "cuda", "cpu"], typer.Option(help="What runs the network.")
+]

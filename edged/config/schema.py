@@ -65,7 +65,7 @@ class Inspection(Section):
         default="auto", description="what runs the network; auto takes the best that loads"
     )
     inspectors: int = Field(
-        default_factory=default_inspectors, ge=1, le=64, description="inspector processes"
+        default_factory=default_inspectors, ge=1, le=16, description="inspector processes"
     )
 
 

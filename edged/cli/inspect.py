@@ -1,0 +1,80 @@
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from edged.cli.arguments import JsonLines, MethodName, MmPerPixel, ProviderName
+from edged.cli.shared import complain, open_network
+from edged.errors import EdgedError
+from edged.text import printable
+
+if TYPE_CHECKING:
+    from edged.stills.picture import Result
+
+
+def inspect(
+    paths: Annotated[
+        list[Path], typer.Argument(metavar="PATH...", readable=False, help="Images or folders.")
+    ],
+    as_json: JsonLines = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write masks and overlays here.")
+    ] = None,
+    method: MethodName = "wlrr",
+    mm_per_pixel: MmPerPixel = 0.2,
+    provider: ProviderName = "auto",
+) -> None:
+    """Find the defects in still images, each on its own."""
+    from edged.arrays import Pixels
+    from edged.detect.settings import Settings
+    from edged.stills.batch import for_each_image, list_images
+    from edged.stills.overlay import write_pictures
+    from edged.stills.picture import inspect_picture
+
+    files, settings = list_images(paths), Settings(mm_per_pixel, mm_per_pixel)
+    network = open_network(provider)
+    owners = {file.stem: file for file in reversed(files)}
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+
+    def work(file: Path, pixels: Pixels) -> "Result":
+        result = inspect_picture(pixels, network, settings)
+        if out and owners[file.stem] == file:
+            write_pictures(out, file.stem, pixels, result)
+        return result
+
+    failed = False
+    for file, result in for_each_image(files, work, "Inspecting"):
+        if isinstance(result, EdgedError):
+            failed = complain(result)
+            continue
+        print(_as_json(file, result) if as_json else _as_text(file, result), flush=True)
+        if out and (owner := owners[file.stem]) != file:
+            failed = complain(f"{file}: its pictures would replace those of {owner}; rename one")
+    raise typer.Exit(int(failed))
+
+
+def _as_json(file: Path, result: "Result") -> str:
+    defects = [
+        {
+            "box": [defect.box.left, defect.box.top, defect.box.width, defect.box.length],
+            "score": defect.score,
+            "kind": defect.kind,
+        }
+        for defect in result.defects
+    ]
+    return json.dumps({"image": str(file), "score": result.score, "defects": defects})
+
+
+def _as_text(file: Path, result: "Result") -> str:
+    count = len(result.defects)
+    verdict = {0: "clean", 1: "1 defect"}.get(count, f"{count} defects")
+    return "\n".join(
+        [f"{printable(str(file))}: {verdict}, score {int(result.score * 100) / 100:.2f}"]
+        + [
+            f"  {each.kind:<4} {each.box.width} x {each.box.length} px "
+            f"at x {each.box.left}, y {each.box.top}, score {each.score:.2f}"
+            for each in result.defects
+        ]
+    )

@@ -1,0 +1,1 @@
+"""From camera lines to flat, evenly lit tiles of cloth."""

@@ -1,0 +1,166 @@
+"""Finds where the cloth ends and the background begins, and follows it as it wanders."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy import fft
+
+from edged.arrays import Floats
+
+BLOCK = 16
+WIDEST_SELVEDGE = 128
+# A background has at most this share of the weave that the cloth next to it has.
+BLANK_SHARE = 0.02
+ROLLER_SHARE = 0.4
+NARROWEST_ROLLER = 3 * BLOCK
+WANDER_PER_STRIP = 8
+STRIPS_PER_SEARCH = 8
+
+
+@dataclass(frozen=True)
+class Edges:
+    """The cloth covers columns `left` to `right` of a picture `width` columns wide."""
+
+    left: int
+    right: int
+    width: int
+
+    @property
+    def left_in_view(self) -> bool:
+        return self.left > 0
+
+    @property
+    def right_in_view(self) -> bool:
+        return self.right < self.width
+
+
+def find_edges(grey: Floats) -> Edges:
+    """Background is a run of columns, from either side, that lacks the cloth's weave."""
+    width = grey.shape[1]
+    left, right = _blank_margin(grey), width - _blank_margin(grey[:, ::-1])
+    if right - left < 2 * BLOCK:
+        return Edges(0, width, width)
+    # A roller can be smooth enough in places to pass for blank, so look on from there.
+    start, stop = max(left - NARROWEST_ROLLER, 0), min(right + NARROWEST_ROLLER, width)
+    between = grey[:, start:stop]
+    left = max(left, start + _roller_margin(between))
+    right = min(right, stop - _roller_margin(between[:, ::-1]))
+    return Edges(left, right, width)
+
+
+def _blank_margin(grey: Floats) -> int:
+    """Width of a backlight or a black backing at the left."""
+    if grey.shape[0] < 2:
+        return 0
+    # The median ignores fluff and the odd thread that crosses the background.
+    texture = np.median(np.abs(np.diff(grey[:: max(1, len(grey) // 64)], axis=1)), axis=0)
+    texture = cv2.blur(texture[None], (3, 1))[0]
+    level = grey.mean(axis=0)
+    woven = texture > np.sqrt(BLANK_SHARE) * np.quantile(texture, 0.8)
+    if not woven.any():
+        return 0
+    margin = int(woven.argmax())
+    if margin < 4:
+        return 0
+    # A flat stripe of a print recurs further in; a background is like nothing in the cloth.
+    darkest, brightest = np.quantile(level[1:][woven], [0.05, 0.95])
+    outside = float(np.median(level[:margin]))
+    if 0.8 * darkest <= outside <= 1.1 * brightest and margin < WIDEST_SELVEDGE * 2:
+        return 0
+    return _sharpest_step(level, margin - 4, margin + BLOCK)
+
+
+def _roller_margin(grey: Floats) -> int:
+    """Width of a textured background at the left."""
+    if len(grey) < BLOCK or grey.shape[1] < 24 * BLOCK:
+        return 0
+    weave = _weave_strength(grey)
+    selvedge = WIDEST_SELVEDGE // BLOCK
+    body = 0
+    for block in range(NARROWEST_ROLLER // BLOCK, len(weave) * 2 // 5):
+        inside = np.sort(weave[block + selvedge : block + 5 * selvedge])
+        most = ROLLER_SHARE * inside[len(inside) // 10]
+        if weave[block - 1] < most and np.mean(weave[:block] < most) > 0.9:
+            body = block * BLOCK
+    if not body:
+        return 0
+    # The selvedge is another weave, so the true edge may lie further out.
+    return _sharpest_step(grey.mean(axis=0), body - WIDEST_SELVEDGE, body + 2 * BLOCK)
+
+
+def _weave_strength(grey: Floats) -> Floats:
+    """Per block of columns, the power at the frequencies that mark the middle of the cloth."""
+    rows, columns = min(len(grey), 256) // BLOCK, grey.shape[1] // BLOCK
+    blocks = grey[: rows * BLOCK, : columns * BLOCK].reshape(rows, BLOCK, columns, BLOCK)
+    blocks = blocks / (blocks.mean(axis=(1, 3), keepdims=True) + 1) - 1
+    taper = np.hanning(BLOCK + 2)[1:-1].astype(np.float32)
+    spectra = fft.rfft2(blocks * taper[:, None, None] * taper, axes=(1, 3))
+    power = np.median(np.abs(spectra) ** 2, axis=0).transpose(1, 0, 2)
+    # A roller's streaks and blotches vary little across the width.
+    power[:, :, :2] = 0
+    power = power.reshape(columns, -1)
+    signature = np.median(power[columns // 3 : 2 * columns // 3], axis=0)
+    strength: Floats = power @ (signature / (signature.max() + 1e-12)) ** 2 + 1e-12
+    return strength
+
+
+def _steps(level: Floats) -> Floats:
+    """How much the level changes at the left side of each column."""
+    kernel = np.array([[-1, -1, -1, 1, 1, 1]], np.float32) / 3
+    return np.asarray(cv2.filter2D(level[None], -1, kernel, borderType=cv2.BORDER_REPLICATE)[0])
+
+
+def _sharpest_step(level: Floats, start: int, stop: int) -> int:
+    start = max(start, 1)
+    return start + int(np.abs(_steps(level)[start:stop]).argmax())
+
+
+class EdgeFollower:
+    """Follows the edges from strip to strip, and searches afresh when it loses one."""
+
+    def __init__(self) -> None:
+        self._edges: Edges | None = None
+        self._steps = (0.0, 0.0)
+        self._since_search = 0
+
+    def follow(self, grey: Floats) -> Edges:
+        level = grey.mean(axis=0)
+        steps = _steps(level / (level.mean() + 1e-6))
+        edges = self._edges
+        self._since_search += 1
+        if edges is not None and edges.width == len(level):
+            left = _nearby(steps, edges.left, self._steps[0])
+            right = _nearby(steps, edges.right, self._steps[1])
+            if left is not None and right is not None and right - left >= 2 * BLOCK:
+                edges = Edges(left, right, edges.width)
+                if self._since_search < STRIPS_PER_SEARCH:
+                    self._edges = edges
+                    return edges
+                return self._adopt(_steadied(find_edges(grey), edges), steps)
+        return self._adopt(find_edges(grey), steps)
+
+    def _adopt(self, edges: Edges, steps: Floats) -> Edges:
+        self._edges, self._since_search = edges, 0
+        self._steps = float(steps[edges.left]), float(steps[min(edges.right, len(steps) - 1)])
+        return edges
+
+
+def _nearby(steps: Floats, column: int, step: float) -> int | None:
+    """Where an edge with this step has moved to, if it is still there."""
+    if not 0 < column < len(steps):
+        return column
+    start = max(column - WANDER_PER_STRIP, 1)
+    window = steps[start : column + WANDER_PER_STRIP + 1] * np.sign(step)
+    return start + int(window.argmax()) if window.max() > abs(step) / 3 else None
+
+
+def _steadied(found: Edges, followed: Edges) -> Edges:
+    """A selvedge can have several sharp steps; hopping between them would shift every position."""
+
+    def choose(new: int, old: int, out_of_view: int) -> int:
+        near = new == out_of_view or abs(new - old) < WIDEST_SELVEDGE
+        return old if old != out_of_view and near else new
+
+    left = choose(found.left, followed.left, 0)
+    return Edges(left, choose(found.right, followed.right, found.width), found.width)

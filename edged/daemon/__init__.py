@@ -1,0 +1,1 @@
+"""The processes, and the queues between them."""

@@ -1,0 +1,55 @@
+"""Holds cloth between the camera, which may not wait, and the inspectors, which may be busy."""
+
+import threading
+from collections import deque
+
+from edged.cloth.strips import Skipped, Strip
+
+MOST_BYTES = 64 << 20
+MOST_STRIPS = 64
+BEHIND = "inspection fell behind"
+
+
+class Backlog:
+    """When full it makes a recording wait, and turns a live camera's strips into skipped lines."""
+
+    def __init__(self, live: bool) -> None:
+        self._live = live
+        self._items: deque[Strip | Skipped] = deque()
+        self._bytes = self._strips = 0
+        self._shedding = False
+        self._changed = threading.Condition()
+
+    def put(self, item: Strip | Skipped) -> None:
+        with self._changed:
+            if not self._live:
+                self._changed.wait_for(lambda: self._strips < 4)
+            if isinstance(item, Strip):
+                # Shed until there is real room, so that gaps are few and inspected runs are long.
+                fill = max(self._bytes / MOST_BYTES, self._strips / MOST_STRIPS)
+                self._shedding = self._live and fill >= (0.5 if self._shedding else 1)
+                if self._shedding:
+                    item = Skipped(item.first_line, item.count, BEHIND)
+            self._append(item)
+            self._changed.notify_all()
+
+    def take(self, timeout: float) -> Strip | Skipped | None:
+        with self._changed:
+            if not self._changed.wait_for(lambda: self._items, timeout):
+                return None
+            item = self._items.popleft()
+            if isinstance(item, Strip):
+                self._bytes -= item.pixels.nbytes
+                self._strips -= 1
+            self._changed.notify_all()
+            return item
+
+    def _append(self, item: Strip | Skipped) -> None:
+        last = self._items[-1] if self._items else None
+        if isinstance(item, Strip):
+            self._bytes += item.pixels.nbytes
+            self._strips += 1
+        elif isinstance(last, Skipped) and last.reason == item.reason:
+            self._items.pop()
+            item = Skipped(last.first_line, last.count + item.count, last.reason)
+        self._items.append(item)

@@ -1,0 +1,62 @@
+"""Starts a stage as a process that reports why it failed and never outlives the supervisor."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable
+from multiprocessing.connection import Connection
+
+import structlog
+
+from edged.daemon.stage import Stage
+from edged.errors import EdgedError
+
+# The supervisor has loaded the libraries, so a fork starts at once and shares their memory.
+_FORK = multiprocessing.get_context("fork")
+
+
+class Child:
+    def __init__(self, stage: Stage, work: Callable[[Stage], None]) -> None:
+        self.stage = stage
+        self._complaints, writer = _FORK.Pipe(duplex=False)
+        self.process = _FORK.Process(target=_live, args=(stage, work, writer), name=stage.name)
+        self.process.start()
+        writer.close()
+
+    def complaint(self) -> str | None:
+        """The message of the EdgedError that ended the process, if one did."""
+        try:
+            return self._complaints.recv_bytes().decode() if self._complaints.poll() else None
+        except EOFError:
+            return None
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.join()
+        self.process.close()
+        self._complaints.close()
+
+
+def _live(stage: Stage, work: Callable[[Stage], None], complaints: Connection) -> None:
+    # Ctrl-C reaches the whole group, but the supervisor decides the order of stopping.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, signal.SIG_IGN)
+    threading.Thread(target=_die_with_parent, daemon=True).start()
+    structlog.contextvars.bind_contextvars(stage=stage.name, pid=os.getpid())
+    try:
+        work(stage)
+    except (EdgedError, BrokenPipeError) as error:
+        complaints.send_bytes(str(error).encode(errors="backslashreplace"))
+        os._exit(1)
+    except Exception:
+        structlog.get_logger().exception("crashed")
+        os._exit(1)
+    os._exit(0)
+
+
+def _die_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)

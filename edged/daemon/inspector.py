@@ -1,0 +1,24 @@
+"""An inspector: scores each tile against the style that comes with it, and remembers nothing."""
+
+import structlog
+
+from edged.cloth.tiles import Tile
+from edged.daemon.stage import Stage
+from edged.daemon.wire import Job, Queue
+from edged.detect.scoring import inspect_tile
+from edged.features.network import Network
+
+
+def run_inspector(stage: Stage) -> None:
+    network = Network(stage.models, stage.config.inspection.provider)
+    structlog.get_logger().info("network loaded", provider=network.provider)
+    stage.board.provider = network.provider.encode()
+    jobs = Queue(stage, "jobs", sends=False, binds=False)
+    results = Queue(stage, "results", sends=True, binds=False)
+    while True:
+        if (job := jobs.receive()) is None:
+            continue
+        verdict = None
+        if isinstance(job.item, Tile) and job.style:
+            verdict = inspect_tile(job.item, job.style, network)
+        results.send(Job(job.number, job.item, verdict=verdict))

@@ -1,0 +1,44 @@
+"""What every process is given, and the memory that they share."""
+
+import ctypes
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from multiprocessing.sharedctypes import RawValue
+from pathlib import Path
+
+from edged.config import Config
+from edged.events.messages import Event
+
+MOST_STAGES = 32
+
+
+class Board(ctypes.Structure):
+    """Plain shared memory with no lock, so that a killed process cannot block the others."""
+
+    _fields_ = (
+        ("beats", ctypes.c_double * MOST_STAGES),
+        ("started", ctypes.c_bool),
+        ("stopping", ctypes.c_bool),
+        ("judged", ctypes.c_bool),
+        ("provider", ctypes.c_char * 16),
+    )
+
+    @staticmethod
+    def shared() -> "Board":
+        return RawValue(Board)
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    slot: int
+    config: Config
+    models: Path
+    sockets: Path
+    board: Board
+    echo: Callable[[Event], None] | None = None
+
+    def beat(self) -> None:
+        """Call from the work loop, never from a timer. The first beat says that set-up is done."""
+        self.board.beats[self.slot] = time.monotonic()

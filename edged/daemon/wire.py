@@ -1,0 +1,73 @@
+"""What the stages send each other, and the ZeroMQ queues that carry it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import zmq
+
+from edged.cloth.edges import Edges
+from edged.cloth.strips import Skipped
+from edged.cloth.tiles import Tile
+from edged.codec import Codec
+from edged.daemon.stage import Stage
+from edged.detect.baseline import Sample
+from edged.detect.findings import Finding
+from edged.detect.scoring import Verdict
+from edged.detect.style import STYLE_CLASSES, Style
+
+# Job n goes out only when job n - IN_FLIGHT has been judged, with the style as it stood then.
+# That bounds every queue, and makes the events independent of timing.
+IN_FLIGHT = 16
+POLL_MS = 200
+
+
+@dataclass(frozen=True)
+class End:
+    source_ended: bool
+    """False if the daemon was told to stop."""
+
+
+@dataclass(frozen=True)
+class Job:
+    number: int
+    item: Tile | Skipped | End
+    style: Style | None = None
+    verdict: Verdict | None = None
+
+
+@dataclass(frozen=True)
+class Credit:
+    """A job has been judged. Carries the style if it has changed."""
+
+    style: Style | None
+
+
+_CODEC = Codec(Job, Credit, End, Tile, Edges, Skipped, Verdict, Finding, Sample, *STYLE_CLASSES)
+
+
+class Queue:
+    """One end of a one-way queue. Waiting on it counts as a sign of life."""
+
+    def __init__(self, stage: Stage, name: str, *, sends: bool, binds: bool) -> None:
+        self._stage = stage
+        context: zmq.Context[zmq.Socket[bytes]] = zmq.Context.instance()
+        self.socket = context.socket(zmq.PUSH if sends else zmq.PULL)
+        self.socket.sndtimeo = self.socket.rcvtimeo = POLL_MS
+        self.socket.reconnect_ivl = 10
+        self.socket.linger = 0
+        (self.socket.bind if binds else self.socket.connect)(f"ipc://{stage.sockets}/{name}")
+
+    def send(self, message: Job | Credit) -> None:
+        parts = _CODEC.encode(message)
+        while not self.socket.poll(POLL_MS, zmq.POLLOUT):
+            self._stage.beat()
+        self.socket.send_multipart(parts, copy=False)
+
+    def receive(self) -> Any:
+        """The next message, or None after POLL_MS without one."""
+        self._stage.beat()
+        try:
+            frames = self.socket.recv_multipart(copy=False)
+        except zmq.Again:
+            return None
+        return _CODEC.decode([frame.buffer for frame in frames])

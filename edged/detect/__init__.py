@@ -1,0 +1,1 @@
+"""Tells cloth from defect. Knows no socket, clock or config file."""

@@ -1,0 +1,122 @@
+"""What good cloth measures, and how far each cell of a tile stands from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edged.arrays import Floats, Mask
+from edged.detect.channels import CHANNELS, pool
+from edged.detect.measure import Cells
+from edged.detect.profile import Profile, fit_profile, medians
+from edged.lowrank.warm import Subspace, fit_subspace
+
+# Lambda goes with the number of samples and their scale, so both are fixed.
+FIT_SAMPLES = 4096
+SPARSITY = 0.008
+_SD_PER_MAD = 1.4826
+# A lane is judged against one tile of itself, which is a noisier yardstick.
+_LANE_MARGIN = 1.3
+_SIGNED = np.array([channel.signed for channel in CHANNELS])
+_LEAST_SPREAD = np.array([channel.least_spread for channel in CHANNELS], np.float32)
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Cells of good cloth, one a row."""
+
+    across: Floats
+    features: Floats
+    channels: Floats
+
+    def __len__(self) -> int:
+        return len(self.across)
+
+    def take(self, rows: Mask | slice | np.ndarray) -> "Sample":
+        return Sample(self.across[rows], self.features[rows], self.channels[rows])
+
+    @staticmethod
+    def join(samples: Sequence["Sample"]) -> "Sample":
+        return Sample(
+            np.concatenate([sample.across for sample in samples]),
+            np.concatenate([sample.features for sample in samples]),
+            np.concatenate([sample.channels for sample in samples]),
+        )
+
+
+@dataclass(frozen=True)
+class Dictionary:
+    """The low-rank model of the features."""
+
+    trend: Profile
+    scale: float
+    subspace: Subspace
+
+
+@dataclass(frozen=True)
+class Norms:
+    """Each channel's median and robust sd on good cloth."""
+
+    centre: Profile
+    spread: Profile
+
+
+def fit_dictionary(sample: Sample, zones: int, warm: Dictionary | None = None) -> Dictionary:
+    trend = fit_profile(sample.across, sample.features, zones, lambda rows: rows.mean(axis=0))
+    chosen = sample.take(np.linspace(0, len(sample) - 1, FIT_SAMPLES).astype(np.intp))
+    centred = chosen.features - trend.at(chosen.across)
+    scale = float(np.sqrt((centred**2).sum(axis=1).mean()))
+    if scale < 1e-4:  # A drawing, not cloth: any difference at all is a defect.
+        centred, scale = np.resize(np.eye(centred.shape[1], dtype=np.float32), centred.shape), 1
+    subspace = fit_subspace(centred / scale, SPARSITY, warm.subspace if warm else None)
+    return Dictionary(trend, scale, subspace)
+
+
+def fit_norms(sample: Sample, zones: int) -> Norms:
+    centre = fit_profile(sample.across, sample.channels, zones)
+    deviations = np.abs(sample.channels - centre.at(sample.across))
+    spread = fit_profile(sample.across, _SD_PER_MAD * deviations, zones)
+    # A zone may look calm by chance, when a channel has few independent samples in it.
+    least = np.maximum(0.85 * np.median(spread.values, axis=0), _LEAST_SPREAD)
+    return Norms(centre, Profile(spread.places, np.maximum(spread.values, least)))
+
+
+def read_channels(cells: Cells, dictionary: Dictionary, lanes: Mask) -> tuple[Floats, Floats]:
+    """Every channel's value at every cell, and the trust in it; both (channel, row, column)."""
+    features = cells.features - dictionary.trend.at(cells.tile.across())
+    if lanes.any():
+        features[:, lanes] -= features[:, lanes].mean(axis=0)
+    flat = features.reshape(-1, features.shape[2]) / np.float32(dictionary.scale)
+    maps = cells.maps | {"saliency": dictionary.subspace.saliency(flat).reshape(features.shape[:2])}
+    if lanes.any():
+        maps = {name: _level_lanes(cell_map, lanes) for name, cell_map in maps.items()}
+    values = np.zeros((len(CHANNELS), *features.shape[:2]), np.float32)
+    trust = np.zeros_like(values)
+    for number, channel in enumerate(CHANNELS):
+        if (source := maps.get(channel.source)) is not None:
+            rows = slice(None) if len(source) == len(features) else cells.rows
+            pooled, trusted = pool(source, channel)
+            values[number], trust[number] = pooled[rows], trusted[rows]
+    return values, trust
+
+
+def deviations(values: Floats, trust: Floats, norms: Norms, across: Floats, lanes: Mask) -> Floats:
+    """How many robust sds each value lies from good cloth's."""
+    centre, spread = (profile.at(across).T[:, None] for profile in (norms.centre, norms.spread))
+    scores: Floats = (values - centre) / spread * trust
+    if lanes.any():
+        inside = scores[:, :, lanes]
+        usual = np.median(np.abs(inside), axis=1) * _SD_PER_MAD
+        usual = np.maximum(cv2.blur(cv2.dilate(usual, np.ones((1, 3))), (5, 1)), 1)
+        scores[:, :, lanes] = inside / (_LANE_MARGIN * usual[:, None])
+    scores[_SIGNED] = np.abs(scores[_SIGNED])
+    return scores
+
+
+def _level_lanes(cell_map: Floats, lanes: Mask) -> Floats:
+    """Takes out what runs the length of a lane, so that only what interrupts it is left."""
+    usual = medians(cell_map[:, ~lanes].ravel()) if not lanes.all() else 0
+    levelled = cell_map.copy()
+    levelled[:, lanes] += usual - medians(cell_map[:, lanes])
+    return levelled

@@ -1,0 +1,62 @@
+"""The ways of looking at a tile. Each suits one shape of fault."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from edged.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Channel:
+    name: str
+    source: str
+    """The map of cells that is pooled."""
+    across: float
+    along: float
+    """The pooling's sd, in cells."""
+    threshold: float
+    """In robust sds of good cloth, before any calibration."""
+    signed: bool = False
+    """Whether values below the usual count too."""
+    least_spread: float = 1e-3
+    """However even the cloth, changes below this times the threshold are no defect."""
+
+
+CHANNELS = (
+    Channel("texture", "saliency", 1, 1, 13.5),
+    Channel("texture along weft", "saliency", 12, 0.6, 10.3),
+    Channel("texture along warp", "saliency", 0.6, 5, 14),
+    Channel("speck", "speck", 0, 0, 7.3),
+    Channel("misfit", "misfit", 1, 1, 10),
+    Channel("small shade", "shade", 1, 1, 9, True, 0.005),
+    Channel("medium shade", "shade", 2.5, 2.5, 8, True, 0.005),
+    Channel("large shade", "shade", 5, 5, 8, True, 0.006),
+    Channel("shade along weft", "shade", 10, 0, 10, True, 0.005),
+    Channel("shade along warp", "shade", 0, 5, 12, True, 0.005),
+    Channel("red", "red", 1.5, 1.5, 8, True, 0.003),
+    Channel("blue", "blue", 1.5, 1.5, 8, True, 0.003),
+)
+
+
+def pool(cells: Floats, channel: Channel) -> tuple[Floats, Floats]:
+    """The local means, and how far to trust them: less where the border cuts the window."""
+    along, across = _kernel(channel.along), _kernel(channel.across)
+    total = cv2.sepFilter2D(cells, -1, across, along, borderType=cv2.BORDER_CONSTANT)
+    covered = np.outer(
+        _covered(channel.along, len(cells)), _covered(channel.across, cells.shape[1])
+    )
+    return total / covered, np.sqrt(covered)
+
+
+@lru_cache
+def _kernel(sd: float) -> Floats:
+    return np.asarray(cv2.getGaussianKernel(2 * round(2.2 * sd) + 1, sd, cv2.CV_32F))
+
+
+@lru_cache(maxsize=256)
+def _covered(sd: float, length: int) -> Floats:
+    kernel = _kernel(sd).ravel()
+    return np.convolve(np.ones(length, np.float32), kernel)[len(kernel) // 2 :][:length]

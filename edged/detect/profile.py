@@ -1,0 +1,50 @@
+"""Quantities that change slowly across the camera's view, as focus does."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from edged.arrays import Floats
+
+ZONE_PX = 256
+_MOST_ZONES = 16
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A row of `values` at each of `places`, which run from 0 to 1 across the view."""
+
+    places: Floats
+    values: Floats
+
+    def at(self, across: Floats) -> Floats:
+        position = np.interp(across, self.places, np.arange(len(self.places)))
+        below = position.astype(np.intp)
+        above = np.minimum(below + 1, len(self.places) - 1)
+        share = (position - below).astype(np.float32)[:, None]
+        blend: Floats = self.values[below] * (1 - share) + self.values[above] * share
+        return blend
+
+
+def zone_count(columns: int) -> int:
+    return min(max(columns // ZONE_PX, 1), _MOST_ZONES)
+
+
+def medians(rows: Floats) -> Floats:
+    """Of each column. Sorting is several times faster than np.median."""
+    return np.asarray(np.sort(np.ascontiguousarray(rows.T))[..., len(rows) // 2])
+
+
+def fit_profile(
+    across: Floats, rows: Floats, zones: int, summary: Callable[[Floats], Floats] = medians
+) -> Profile:
+    """Summarises the rows in zones that hold equal numbers of them."""
+    members = np.array_split(np.argsort(across, kind="stable"), min(zones, len(across)))
+    places = np.array([across[zone].mean() for zone in members], np.float32)
+    values = np.array([summary(rows[zone]) for zone in members], np.float32)
+    if len(values) < 3:
+        return Profile(places, values)
+    # Zones borrow from their neighbours, since each has few independent samples.
+    values[1:-1] = (values[:-2] + 2 * values[1:-1] + values[2:]) / 4
+    return Profile(places, values)

@@ -1,0 +1,15 @@
+"""What the technician decides about detection."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Settings:
+    mm_per_pixel: float = 0.2
+    mm_per_line: float = 0.2
+    smallest_defect_mm: float = 1.0
+
+    @property
+    def pinhole_px(self) -> int:
+        """Bright points under this size are light through a sound weave."""
+        return min(max(round(self.smallest_defect_mm / self.mm_per_pixel), 3), 15)

@@ -1,0 +1,114 @@
+"""VGG16's first convolutions, adapted to grey cloth and pruned to the channels that it excites."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from edged.arrays import Floats
+
+_IMAGENET_MEAN = np.array([0.485, 0.456, 0.406])
+_IMAGENET_SD = np.array([0.229, 0.224, 0.225])
+# Cloth arrives with mean 0 and sd 1, and VGG16 is shown it at this brightness and contrast.
+GREY_MEAN, GREY_SD = 0.45, 0.2
+POOLED_BEFORE = 2
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A 3 x 3 convolution followed by a ReLU. Layer number POOLED_BEFORE follows a max pool."""
+
+    weight: Floats
+    bias: Floats
+
+
+def grey_layers(weights: Mapping[str, Floats]) -> list[Layer]:
+    """conv1_1 to conv2_2, with the three colours and their normalisation folded into one."""
+    first, *rest = (
+        Layer(weights[f"features.{n}.weight"], weights[f"features.{n}.bias"]) for n in (0, 2, 5, 7)
+    )
+    per_colour = first.weight / _IMAGENET_SD[:, None, None]
+    weight = GREY_SD * per_colour.sum(axis=1, keepdims=True)
+    offset = np.einsum("ocyx,c->o", per_colour, GREY_MEAN - _IMAGENET_MEAN)
+    return [Layer(weight.astype(np.float32), (first.bias + offset).astype(np.float32)), *rest]
+
+
+def prune(layers: Sequence[Layer], channels: Sequence[int]) -> list[Layer]:
+    """Keeps the channels that best predict the rest, and refits each layer to those before it."""
+    full = slim = _calibration_textures()
+    pruned = []
+    for number, (layer, count) in enumerate(zip(layers, channels, strict=True)):
+        if number == POOLED_BEFORE:
+            full, slim = _blocks(full, 2).max(axis=(2, 4)), _blocks(slim, 2).max(axis=(2, 4))
+        response = _patches(full) @ layer.weight.reshape(len(layer.bias), -1).T + layer.bias
+        full = np.maximum(response, 0)
+        if number + 1 < len(layers):
+            readers = layers[number + 1].weight.transpose(0, 2, 3, 1).reshape(-1, full.shape[-1])
+            kept = _most_telling(full, count, readers)
+        else:
+            cells = _blocks(full, 4 if number < POOLED_BEFORE else 2).mean(axis=(2, 4))
+            kept = _most_telling(cells, count, np.eye(full.shape[-1]))
+        patches = _patches(slim)
+        weight, bias = _regress(patches, response[..., kept])
+        slim = np.maximum(patches @ weight + bias, 0)
+        pruned.append(Layer(weight.T.reshape(count, -1, 3, 3), bias))
+    return pruned
+
+
+def _calibration_textures(count: int = 48, side: int = 48) -> Floats:
+    """Seeded gratings, grain and blotches: weaves in general, and no cloth in particular."""
+    rng = np.random.default_rng(0)
+    y, x = np.mgrid[:side, :side]
+
+    def noise(blur: float) -> Floats:
+        field = cv2.GaussianBlur(rng.normal(size=(side, side)), (0, 0), blur)
+        return np.asarray(field / field.std())
+
+    textures = []
+    for _ in range(count):
+        texture = noise(rng.uniform(0.5, 1.5)) * rng.uniform(0.3, 1)
+        for _ in range(2):
+            frequency, angle = rng.uniform(0.05, 0.3), rng.uniform(0, np.pi)
+            phase = 2 * np.pi * (frequency * (x * np.cos(angle) + y * np.sin(angle)) + rng.random())
+            texture += rng.random() * np.sin(phase)
+        textures.append(texture / texture.std() + noise(4) * rng.random())
+    return np.array(textures, np.float32)[..., None]
+
+
+def _patches(maps: Floats) -> Floats:
+    windows = sliding_window_view(maps, (3, 3), axis=(1, 2))
+    return windows.reshape(*windows.shape[:3], -1)
+
+
+def _blocks(maps: Floats, side: int) -> Floats:
+    count = maps.shape[1] // side
+    whole = maps[:, : count * side, : count * side]
+    return whole.reshape(len(maps), count, side, count, side, -1)
+
+
+def _most_telling(maps: Floats, count: int, readers: Floats) -> list[int]:
+    """Greedily, the channel that explains most of what `readers` still cannot get from the rest."""
+    unexplained = np.cov(maps.reshape(-1, maps.shape[-1]).T)
+    floor = 1e-6 * np.diag(unexplained).mean()
+    chosen: list[int] = []
+    for _ in range(count):
+        variance = np.diag(unexplained) + floor
+        gain = ((readers @ unexplained) ** 2).sum(axis=0) / variance
+        gain[chosen] = -1
+        best = int(gain.argmax())
+        chosen.append(best)
+        unexplained = unexplained - np.outer(unexplained[best], unexplained[best]) / variance[best]
+    return chosen
+
+
+def _regress(inputs: Floats, outputs: Floats) -> tuple[Floats, Floats]:
+    x = inputs.reshape(-1, inputs.shape[-1]).astype(np.float64)
+    y = outputs.reshape(len(x), -1).astype(np.float64)
+    centred = x - x.mean(axis=0)
+    gram = centred.T @ centred
+    ridge = 1e-5 * np.diag(gram).mean() * np.eye(len(gram))
+    weight = np.linalg.solve(gram + ridge, centred.T @ y)
+    bias = y.mean(axis=0) - x.mean(axis=0) @ weight
+    return weight.astype(np.float32), bias.astype(np.float32)

@@ -1,0 +1,1 @@
+"""From findings to defects. Knows no socket, clock or config file."""

@@ -1,0 +1,178 @@
+"""Joins the findings of successive tiles into defects."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Self
+
+from edged.detect.findings import Finding
+from edged.detect.settings import Settings
+from edged.quality.kinds import Kind, classify
+
+# Findings this many pixels apart are one fault. Running faults come and go, and get more.
+REACH = 20
+RUNNING_REACH = 256
+# Weak findings alone keep a defect open for this many tiles, without making it longer.
+LINGER_TILES = 8
+
+
+@dataclass(frozen=True)
+class Box:
+    """Columns count from the cloth's left edge. `right` and `bottom` are just outside."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @classmethod
+    def around(cls, finding: Finding, origin: int) -> Self:
+        return cls(finding.left - origin, finding.top, finding.right - origin, finding.bottom)
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def length(self) -> int:
+        return self.bottom - self.top
+
+    def __or__(self, other: "Box") -> "Box":
+        return Box(
+            min(self.left, other.left),
+            min(self.top, other.top),
+            max(self.right, other.right),
+            max(self.bottom, other.bottom),
+        )
+
+    def near(self, other: "Box", across: int, along: int) -> bool:
+        apart_across = max(self.left - other.right, other.left - self.right)
+        apart_along = max(self.top - other.bottom, other.top - self.bottom)
+        return apart_across <= across and apart_along <= along
+
+
+@dataclass(eq=False)
+class Track:
+    """One fault so far. It is a defect once it has a `number`."""
+
+    box: Box
+    front: Box
+    """Where it was last seen."""
+    score: float
+    area: int
+    brightest: float
+    fresh: list[Finding] = field(default_factory=list)
+    """What the last tile added."""
+    number: int | None = None
+    part_of: "Track | None" = None
+    """The older defect that this one turned out to belong to."""
+    quiet_tiles: int = 0
+    closed: bool = False
+
+    def kind(self, settings: Settings) -> Kind:
+        return classify(
+            self.box.width * settings.mm_per_pixel,
+            self.box.length * settings.mm_per_line,
+            self.area * settings.mm_per_pixel * settings.mm_per_line,
+            self.brightest,
+        )
+
+    def reach(self) -> tuple[int, int]:
+        """How far across and along its next part may lie."""
+        if self.score < 1:
+            return REACH, 0
+        if self.box.width > 4 * self.box.length and self.box.width > 3 * REACH:
+            return min(2 * self.box.width, RUNNING_REACH), REACH
+        if self.box.length > 3 * self.front.width:
+            return REACH, min(max(self.box.length, REACH), RUNNING_REACH)
+        return REACH, REACH
+
+    def absorb(self, other: "Track") -> None:
+        self.box |= other.box
+        self.score = max(self.score, other.score)
+        self.area += other.area
+        self.brightest = max(self.brightest, other.brightest)
+        self.fresh += other.fresh
+
+
+class Tracker:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._tracks: list[Track] = []
+        self._numbered = 0
+
+    @property
+    def open(self) -> list[Track]:
+        return [track for track in self._tracks if track.number is not None]
+
+    def add(self, findings: Iterable[Finding], end_line: int) -> list[Track]:
+        """Takes the tile that ends at `end_line`. Returns the defects, open or just closed."""
+        for track in self.open:
+            track.fresh = []
+        for track in self._tracks:
+            track.quiet_tiles += 1
+        merged: list[Track] = []
+        new: set[Track] = set()
+        for finding in sorted(findings, key=lambda finding: -finding.score):
+            merged += self._join(finding, new)
+        for track in self._tracks:
+            self._confirm(track)
+            out_of_reach = end_line - track.front.bottom > track.reach()[1]
+            patience = LINGER_TILES if track.score >= 1 else 1
+            track.closed = out_of_reach or track.quiet_tiles > patience
+        defects = merged + self.open
+        self._tracks = [track for track in self._tracks if not track.closed]
+        return defects
+
+    def finish(self) -> list[Track]:
+        """Closes every defect, because no more cloth follows on."""
+        defects, self._tracks = self.open, []
+        for track in defects:
+            track.fresh, track.closed = [], True
+        return defects
+
+    def _join(self, finding: Finding, seen: set[Track]) -> list[Track]:
+        """Returns the defects that turn out to be part of an older one, closed."""
+        box = Box.around(finding, finding.cloth_edge)
+        part = Track(box, box, finding.score, int(finding.mask.sum()), finding.brightest, [finding])
+        strong = finding.score >= 1
+        part.quiet_tiles = 0 if strong else 1
+        touching = [
+            track
+            for track in self._tracks
+            if (strong or track.score >= 1)
+            and track.front.near(box, *map(max, track.reach(), part.reach()))
+        ]
+        if not touching:
+            self._tracks.append(part)
+            seen.add(part)
+            return []
+        oldest, *others = sorted(touching, key=lambda track: (track.number is None, track.number))
+        oldest.front = oldest.front | box if oldest in seen else box
+        seen.add(oldest)
+        if not strong:
+            if oldest.quiet_tiles <= 1:
+                oldest.absorb(part)
+            return []
+        oldest.quiet_tiles = 0
+        for other in (part, *others):
+            oldest.absorb(other)
+            if other in seen:
+                oldest.front |= other.front
+        for other in others:
+            other.fresh, other.closed = [], True
+            other.part_of = oldest
+            self._tracks.remove(other)
+        return [other for other in others if other.number is not None]
+
+    def _confirm(self, track: Track) -> None:
+        size_mm = max(
+            track.box.width * self._settings.mm_per_pixel,
+            track.box.length * self._settings.mm_per_line,
+        )
+        if (
+            track.number is None
+            and track.score >= 1
+            and size_mm >= self._settings.smallest_defect_mm
+        ):
+            self._numbered += 1
+            track.number = self._numbered

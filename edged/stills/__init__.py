@@ -1,0 +1,1 @@
+"""Still images, through the same detector as the daemon."""

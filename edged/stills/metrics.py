@@ -1,0 +1,100 @@
+"""Compares results with the truth."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cv2
+import numpy as np
+
+from edged.arrays import Mask
+from edged.quality.tracker import Box
+from edged.stills.picture import Result
+
+NEAR_PX = 16
+LARGEST_BOX = 16
+
+
+@dataclass(frozen=True)
+class Outcome:
+    name: str
+    defect_type: str | None
+    score: float
+    reported: bool
+    found: bool
+    pixels: tuple[int, int, int, int]
+    """True positives, false positives, false negatives and true negatives."""
+
+
+def compare(name: str, defect_type: str | None, result: Result, truth: Mask) -> Outcome:
+    hits = int(np.count_nonzero(result.mask & truth))
+    extra, missed = int(np.count_nonzero(result.mask)) - hits, int(np.count_nonzero(truth)) - hits
+    found = any(finds(defect.box, truth) for defect in result.defects)
+    pixels = hits, extra, missed, truth.size - hits - extra - missed
+    return Outcome(name, defect_type, result.score, bool(result.defects), found, pixels)
+
+
+def finds(box: Box, truth: Mask) -> bool:
+    """Whether the box comes near the mask, without being so large that it could not miss."""
+    rows = slice(max(box.top - NEAR_PX, 0), box.bottom + NEAR_PX)
+    if not truth[rows, max(box.left - NEAR_PX, 0) : box.right + NEAR_PX].any():
+        return False
+    x, y, width, length = cv2.boundingRect(truth.astype(np.uint8))
+    width = min(x + width + NEAR_PX, truth.shape[1]) - max(x - NEAR_PX, 0)
+    length = min(y + length + NEAR_PX, len(truth)) - max(y - NEAR_PX, 0)
+    return box.width * box.length <= LARGEST_BOX * width * length
+
+
+def summarise(outcomes: Sequence[Outcome]) -> dict[str, Any]:
+    clean = [outcome for outcome in outcomes if outcome.defect_type is None]
+    defective = [outcome for outcome in outcomes if outcome.defect_type is not None]
+    flagged = [outcome.name for outcome in clean if outcome.reported]
+    types = sorted({outcome.defect_type or "" for outcome in defective})
+    return _of_defective(defective, clean) | {
+        "clean": len(clean),
+        "flagged": len(flagged),
+        "flagged_rate": _ratio(len(flagged), len(clean)),
+        "by_type": {
+            name: _of_defective([each for each in defective if each.defect_type == name], clean)
+            for name in types
+        },
+        "missed_images": [outcome.name for outcome in defective if not outcome.found],
+        "flagged_images": flagged,
+    }
+
+
+def _of_defective(defective: Sequence[Outcome], clean: Sequence[Outcome]) -> dict[str, Any]:
+    found = sum(outcome.found for outcome in defective)
+    each = [_pixel_rates(*outcome.pixels) for outcome in defective]
+    return {
+        "defective": len(defective),
+        "found": found,
+        "found_rate": _ratio(found, len(defective)),
+        "image_auroc": auroc([one.score for one in defective], [one.score for one in clean]),
+        # The mean over images, so that one huge defect does not outweigh all the others.
+        "pixel": {
+            rate: _ratio(sum(rates[rate] for rates in each), len(each))
+            for rate in ("tpr", "fpr", "ppv", "npv", "f")
+        },
+    }
+
+
+def _pixel_rates(hits: int, extra: int, missed: int, rest: int) -> dict[str, float]:
+    return {
+        "tpr": hits / max(hits + missed, 1),
+        "fpr": extra / max(extra + rest, 1),
+        "ppv": hits / max(hits + extra, 1),
+        "npv": rest / max(rest + missed, 1),
+        "f": 2 * hits / max(2 * hits + extra + missed, 1),
+    }
+
+
+def auroc(defective: Sequence[float], clean: Sequence[float]) -> float | None:
+    """The chance that a defective image outscores a clean one, with ties as half."""
+    ranked = np.sort(clean)
+    beaten = np.searchsorted(ranked, defective) + np.searchsorted(ranked, defective, "right")
+    return _ratio(float(beaten.sum()) / 2, len(defective) * len(clean))
+
+
+def _ratio(part: float, whole: int) -> float | None:
+    return round(part / whole, 5) if whole else None

@@ -1,0 +1,29 @@
+"""Draws a result on its picture."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from edged.arrays import Pixels
+from edged.stills.picture import Result
+
+_RED, _AMBER = (40, 40, 255), (0, 190, 255)
+_BOX_MARGIN = 6
+
+
+def write_pictures(folder: Path, stem: str, pixels: Pixels, result: Result) -> None:
+    mask = result.mask.astype(np.uint8) * 255
+    shown = cv2.convertScaleAbs(pixels, alpha=255 / np.iinfo(pixels.dtype).max)
+    shown = cv2.cvtColor(shown, cv2.COLOR_GRAY2BGR if shown.ndim == 2 else cv2.COLOR_RGB2BGR)
+    outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
+    cv2.drawContours(shown, outlines, -1, _RED)
+    for defect in result.defects:
+        left, top = defect.box.left - _BOX_MARGIN, defect.box.top - _BOX_MARGIN
+        right, bottom = defect.box.right + _BOX_MARGIN, defect.box.bottom + _BOX_MARGIN
+        cv2.rectangle(shown, (left, top), (right, bottom), _AMBER)
+        corner = max(left, 0), max(top - 4, 12)
+        label = f"{defect.kind} {defect.score:.1f}"
+        cv2.putText(shown, label, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.45, _AMBER)
+    for name, picture in (("mask", mask), ("overlay", shown)):
+        (folder / f"{stem}.{name}.png").write_bytes(cv2.imencode(".png", picture)[1].tobytes())

@@ -1,0 +1,95 @@
+"""Inspects one picture on its own."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from edged.arrays import Mask, Pixels
+from edged.cloth.strips import Slider, Strip
+from edged.cloth.tiles import NARROWEST, Flattener, Tile
+from edged.detect.findings import Finding
+from edged.detect.learning import learn
+from edged.detect.scoring import Verdict, inspect_tile, score_cells
+from edged.detect.settings import Settings
+from edged.errors import EdgedError
+from edged.features.network import Network
+from edged.quality.kinds import Kind
+from edged.quality.tracker import Box, Track, Tracker
+
+# A picture is all there at once, so it can afford a halo that tells wider bars from the light.
+STILL_HALO = 64
+_LEARNING_TILES = 16
+
+
+class UnusablePictureError(EdgedError):
+    """The message is the cause; the caller knows the file."""
+
+
+@dataclass(frozen=True)
+class Spotted:
+    box: Box
+    """In the picture's own pixels."""
+    score: float
+    kind: Kind
+
+
+@dataclass(frozen=True)
+class Result:
+    score: float
+    defects: list[Spotted]
+    mask: Mask
+
+
+def inspect_picture(pixels: Pixels, network: Network, settings: Settings) -> Result:
+    tiles = cut(pixels)
+    style, measured = learn(tiles[:_LEARNING_TILES], network, settings)
+    verdicts = chain(
+        (score_cells(cells, style, samples=0) for cells in measured),
+        (inspect_tile(tile, style, network) for tile in tiles[_LEARNING_TILES:]),
+    )
+    return _gather(zip(tiles, verdicts, strict=True), pixels.shape[:2], settings)
+
+
+def cut(pixels: Pixels) -> list[Tile]:
+    height, width = pixels.shape[:2]
+    if min(height, width) < NARROWEST:
+        raise UnusablePictureError(
+            f"too small at {width} x {height} pixels; the least is {NARROWEST} x {NARROWEST}"
+        )
+    if (pixels == pixels[0, 0]).all():
+        raise UnusablePictureError("blank: every pixel is the same")
+    slider, flattener = Slider(STILL_HALO), Flattener()
+    strips = chain(slider.add(0, pixels), slider.finish())
+    return [flattener.flatten(strip) for strip in strips if isinstance(strip, Strip)]
+
+
+def _gather(
+    judged: Iterator[tuple[Tile, Verdict]], shape: tuple[int, ...], settings: Settings
+) -> Result:
+    tracker, peak = Tracker(settings), 0.0
+    parts: dict[Track, list[Finding]] = {}
+    for tile, verdict in judged:
+        peak = max(peak, float(verdict.peaks.max()))
+        for track in tracker.add(verdict.findings, tile.first_line + tile.count):
+            parts.setdefault(track, []).extend(track.fresh)
+            if track.part_of is not None:
+                parts.setdefault(track.part_of, []).extend(parts.pop(track))
+    mask = np.zeros(shape, bool)
+    defects = []
+    for track, findings in parts.items():
+        box = Box.around(findings[0], 0)
+        for finding in findings:
+            mask[finding.top : finding.bottom, finding.left : finding.right] |= finding.mask
+            box |= Box.around(finding, 0)
+        defects.append(Spotted(box, _rounded(track.score), track.kind(settings)))
+    defects.sort(key=lambda defect: -defect.score)
+    # What is too small to be a defect must not give the picture a defect's score.
+    return Result(defects[0].score if defects else _rounded(min(peak, 0.999)), defects, mask)
+
+
+def _rounded(score: float) -> float:
+    """Down, so that rounding never carries a score over the threshold."""
+    return math.floor(score * 1000) / 1000
