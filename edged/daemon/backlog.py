@@ -3,6 +3,8 @@
 import threading
 from collections import deque
 
+import structlog
+
 from edged.cloth.strips import Skipped, Strip
 
 MOST_BYTES = 64 << 20
@@ -27,7 +29,10 @@ class Backlog:
             if isinstance(item, Strip):
                 # Shed until there is real room, so that gaps are few and inspected runs are long.
                 fill = max(self._bytes / MOST_BYTES, self._strips / MOST_STRIPS)
-                self._shedding = self._live and fill >= (0.5 if self._shedding else 1)
+                was_shedding = self._shedding
+                self._shedding = self._live and fill >= (0.5 if was_shedding else 1)
+                if self._shedding and not was_shedding:
+                    structlog.get_logger().warning("inspection is behind", line=item.first_line)
                 if self._shedding:
                     item = Skipped(item.first_line, item.count, BEHIND)
             self._append(item)

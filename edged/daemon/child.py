@@ -44,6 +44,7 @@ def _live(stage: Stage, work: Callable[[Stage], None], complaints: Connection) -
         signal.signal(number, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
     structlog.contextvars.bind_contextvars(stage=stage.name, pid=os.getpid())
+    structlog.get_logger().info("process started")
     try:
         work(stage)
     except (EdgedError, BrokenPipeError) as error:

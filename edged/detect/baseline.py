@@ -9,6 +9,7 @@ import numpy as np
 from edged.arrays import Floats, Mask
 from edged.detect.channels import CHANNELS, pool
 from edged.detect.measure import Cells
+from edged.detect.pinholes import patch_over
 from edged.detect.profile import Profile, fit_profile, medians
 from edged.lowrank.warm import Subspace, fit_subspace
 
@@ -19,6 +20,8 @@ _SD_PER_MAD = 1.4826
 # A lane is judged against one tile of itself, which is a noisier yardstick.
 _LANE_MARGIN = 1.3
 _SIGNED = np.array([channel.signed for channel in CHANNELS])
+_JERKS = np.array([channel.jerks for channel in CHANNELS])
+_JERK_SD = 4
 _LEAST_SPREAD = np.array([channel.least_spread for channel in CHANNELS], np.float32)
 
 
@@ -88,7 +91,8 @@ def read_channels(cells: Cells, dictionary: Dictionary, lanes: Mask) -> tuple[Fl
     if lanes.any():
         features[:, lanes] -= features[:, lanes].mean(axis=0)
     flat = features.reshape(-1, features.shape[2]) / np.float32(dictionary.scale)
-    maps = cells.maps | {"saliency": dictionary.subspace.saliency(flat).reshape(features.shape[:2])}
+    saliency = dictionary.subspace.saliency(flat).reshape(features.shape[:2])
+    maps = cells.maps | {"saliency": patch_over(saliency, cells.pinholes)}
     if lanes.any():
         maps = {name: _level_lanes(cell_map, lanes) for name, cell_map in maps.items()}
     values = np.zeros((len(CHANNELS), *features.shape[:2]), np.float32)
@@ -110,6 +114,7 @@ def deviations(values: Floats, trust: Floats, norms: Norms, across: Floats, lane
         usual = np.median(np.abs(inside), axis=1) * _SD_PER_MAD
         usual = np.maximum(cv2.blur(cv2.dilate(usual, np.ones((1, 3))), (5, 1)), 1)
         scores[:, :, lanes] = inside / (_LANE_MARGIN * usual[:, None])
+    scores[_JERKS] -= np.clip(np.median(scores[_JERKS], axis=2, keepdims=True), 0, _JERK_SD)
     scores[_SIGNED] = np.abs(scores[_SIGNED])
     return scores
 

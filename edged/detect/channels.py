@@ -23,12 +23,14 @@ class Channel:
     """Whether values below the usual count too."""
     least_spread: float = 1e-3
     """However even the cloth, changes below this times the threshold are no defect."""
+    jerks: bool = False
+    """Whether a jerk of the cloth, which stretches whole lines a little, shows in it."""
 
 
 CHANNELS = (
-    Channel("texture", "saliency", 1, 1, 13.5),
-    Channel("texture along weft", "saliency", 12, 0.6, 10.3),
-    Channel("texture along warp", "saliency", 0.6, 5, 14),
+    Channel("texture", "saliency", 1, 1, 13),
+    Channel("texture along weft", "saliency", 10, 0.5, 8.5, jerks=True),
+    Channel("texture along warp", "saliency", 0.6, 4, 11),
     Channel("speck", "speck", 0, 0, 7.3),
     Channel("misfit", "misfit", 1, 1, 10),
     Channel("small shade", "shade", 1, 1, 9, True, 0.005),
@@ -48,7 +50,7 @@ def pool(cells: Floats, channel: Channel) -> tuple[Floats, Floats]:
     covered = np.outer(
         _covered(channel.along, len(cells)), _covered(channel.across, cells.shape[1])
     )
-    return total / covered, np.sqrt(covered)
+    return total / covered, covered**0.8
 
 
 @lru_cache

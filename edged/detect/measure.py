@@ -7,11 +7,12 @@ import cv2
 import numpy as np
 from scipy import ndimage
 
-from edged.arrays import Floats
+from edged.arrays import Floats, Mask
 from edged.cloth.edges import WIDEST_SELVEDGE
 from edged.cloth.strips import CELL, HALO
 from edged.cloth.tiles import Tile
 from edged.detect.pattern import PATCH, Pattern, find_repeat, learn_pattern
+from edged.detect.pinholes import highlight_sd, lone_pinholes, patch_over, pinhole_light
 from edged.detect.profile import Profile, fit_profile, medians, zone_count
 from edged.detect.specks import RADIUS, learn_speck_filter, speck_response
 from edged.features.network import Network
@@ -20,7 +21,7 @@ from edged.features.store import DEPTHS
 # Cells above and below a tile's own lines that are measured too, for pooling.
 CONTEXT = 2
 _SWATCH = 512, 1024
-_PINHOLE_SD = 2.5
+_LEAST_CONTRAST = 0.004
 _MOST_FLICKER = 0.12
 
 
@@ -32,6 +33,7 @@ class Weave:
     contrast: Profile
     """The sd of the shade: with the pattern, and without."""
     speck_filter: Floats
+    highlight_sd: float
 
     @property
     def depth(self) -> str:
@@ -46,6 +48,7 @@ class Cells:
     rows: slice
     features: Floats
     maps: dict[str, Floats]
+    pinholes: Mask
     lamp: Floats
     """The log brightness of the light on each of the tile's rows."""
 
@@ -64,12 +67,14 @@ def learn_weave(tiles: Sequence[Tile]) -> Weave:
         picture = plain[0, :, body.start * CELL : body.stop * CELL]
         pictures.append(picture[:, max(picture.shape[1] // 2 - 1024, 0) :][:, :2048])
     # 1.25 mean deviations are one sd.
-    spread = np.maximum(1.25 * np.concatenate(spreads), 0.004)
+    spread = np.maximum(1.25 * np.concatenate(spreads), _LEAST_CONTRAST)
     zones = zone_count(tiles[0].columns) if pattern is None else 1
     summary = medians if pattern is None else lambda rows: rows.mean(axis=0)
     contrast = fit_profile(np.concatenate(across), spread, zones, summary)
     usual = contrast.values[:, 1].mean()
-    return Weave(pattern, contrast, learn_speck_filter([picture / usual for picture in pictures]))
+    pictures = [picture / usual for picture in pictures]
+    highlight = float(np.median([highlight_sd(picture[::2]) for picture in pictures]))
+    return Weave(pattern, contrast, learn_speck_filter(pictures), highlight)
 
 
 def clear_of_selvedges(tile: Tile) -> slice:
@@ -81,8 +86,9 @@ def clear_of_selvedges(tile: Tile) -> slice:
 
 def measure(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Cells:
     shade, plain, lamp = _separate(tile, weave.pattern)
-    with_pattern, without = np.repeat(weave.contrast.at(tile.across()), CELL, axis=0).T
-    excess = _pinholes(plain[0], _PINHOLE_SD * without, pinhole_px)
+    contrast = np.maximum(weave.contrast.at(tile.across()), _LEAST_CONTRAST)
+    with_pattern, without = np.repeat(contrast, CELL, axis=0).T
+    excess = pinhole_light(plain[0], weave.highlight_sd * without, pinhole_px)
     plain[0] -= excess
     height = len(shade) // CELL
     first, last = tile.above // CELL, -(-(tile.above + tile.count) // CELL)
@@ -106,7 +112,10 @@ def measure(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Cell
     maps["speck"] = np.asarray(response[CELL // 2 :: CELL, CELL // 2 :: CELL][around], np.float32)
     if weave.pattern is not None:
         maps["misfit"] = np.sqrt(cell_means(cv2.GaussianBlur(part, (0, 0), 1) ** 2))[around]
-    return Cells(tile, rows, features[inner], maps, lamp)
+    pinholes = lone_pinholes(excess, weave.highlight_sd * without)
+    for name, cell_map in maps.items():
+        maps[name] = patch_over(cell_map, pinholes if len(cell_map) == height else pinholes[rows])
+    return Cells(tile, rows, features[inner], maps, pinholes[rows], lamp)
 
 
 def cell_means(plane: Floats) -> Floats:
@@ -145,14 +154,6 @@ def _lamp(plane: Floats, reach: int) -> Floats:
     flicker = level - ndimage.median_filter(level, 9, mode="mirror")
     usual = min(3.5 * float(medians(np.abs(np.diff(level)))), _MOST_FLICKER)
     return np.asarray(steady + np.clip(flicker, -usual, usual), np.float32)
-
-
-def _pinholes(shade: Floats, floor: Floats, size: int) -> Floats:
-    """The brightness above `floor` of points that are shorter than `size` both ways."""
-    size |= 1
-    across = cv2.morphologyEx(shade, cv2.MORPH_OPEN, np.ones((1, size), np.uint8))
-    along = cv2.morphologyEx(shade, cv2.MORPH_OPEN, np.ones((size, 1), np.uint8))
-    return np.asarray(np.maximum(shade - np.maximum(np.maximum(across, along), floor), 0))
 
 
 def _swatch(tiles: Sequence[Tile]) -> Floats:

@@ -47,4 +47,7 @@ def fit_profile(
         return Profile(places, values)
     # Zones borrow from their neighbours, since each has few independent samples.
     values[1:-1] = (values[:-2] + 2 * values[1:-1] + values[2:]) / 4
-    return Profile(places, values)
+    # Focus falls off fastest at the sides, beyond the middle of the outer zones.
+    ends = [value + (value - inner) / 2 for value, inner in (values[:2], values[:-3:-1])]
+    places = np.r_[across.min(), places, across.max()].astype(np.float32)
+    return Profile(places, np.vstack([ends[0], values, ends[1]]))

@@ -104,7 +104,7 @@ class Ground:
         if self._pinholes:
             # Light shows through where a crossing is unusually open.
             open_ = crossing > PINHOLE_RARITY
-            crossings[open_] = 1.8 + 1.5 * (crossing[open_] - PINHOLE_RARITY)
+            crossings[open_] = 1.8 + 0.4 * np.tanh(4 * (crossing[open_] - PINHOLE_RARITY))
         return crossings
 
 

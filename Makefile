@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: demo test lint qualify
+
+demo: $(READY)
+	$(BIN)/edged demo
+
+test: lint
+	$(BIN)/python -m tests.support.prepare
+	$(BIN)/pytest -n 2 --dist worksteal
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Real cloth, long runs and speed. ONLY=word picks checks by name.
+qualify: $(READY)
+	@test -d "$(CLOTH)" || { echo "Usage: make qualify CLOTH=DIR (see docs/figures.md)"; exit 2; }
+	$(BIN)/python -m tests.support.prepare
+	CLOTH="$(CLOTH)" $(BIN)/pytest tests/qualify -s -v -k "$(ONLY)"
+
+$(READY): pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@

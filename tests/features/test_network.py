@@ -1,0 +1,95 @@
+import ctypes.util
+
+import numpy as np
+import onnxruntime as ort
+import pytest
+from safetensors.numpy import save_file
+from scipy import signal
+
+from edged.errors import EdgedError
+from edged.features.export import export
+from edged.features.layers import GREY_MEAN, GREY_SD, grey_layers
+from edged.features.network import Network
+from edged.features.store import DEPTHS, ensure_models
+from edged.features.weights import load_weights
+from edged.simulator import Cloth, Loom
+from tests.support.daemon import edged
+from tests.support.rolls import network
+
+HAS_GPU = bool(ctypes.util.find_library("cuda"))
+
+
+@pytest.fixture(scope="module")
+def weights():
+    return load_weights()
+
+
+def cloth(lines, width):
+    pixels = Loom(Cloth("twill", width)).lines(0, lines).astype(np.float32)
+    return (pixels - pixels.mean()) / pixels.std()
+
+
+def vgg16(weights, pixels, depth):
+    """The stock network on a colour picture, one scipy correlation at a time."""
+    mean, sd = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
+    maps, cell = (pixels * GREY_SD + GREY_MEAN - mean) / sd, 4
+    for number in {"conv1_2": (0, 2), "conv2_2": (0, 2, 5, 7)}[depth]:
+        if number == 5:
+            maps, cell = maps.reshape(64, len(pixels) // 2, 2, -1, 2).max(axis=(2, 4)), 2
+        padded = np.pad(maps, [(0, 0), (1, 1), (1, 1)])
+        kernels, biases = (weights[f"features.{number}.{part}"] for part in ("weight", "bias"))
+        sums = np.array([signal.correlate(padded, kernel, "valid")[0] for kernel in kernels])
+        maps = np.maximum(sums + biases[:, None, None], 0)
+    return maps.reshape(len(maps), len(pixels) // 4, cell, -1, cell).mean(axis=(2, 4))
+
+
+@pytest.mark.parametrize("depth", DEPTHS)
+def test_the_export_is_vgg16_and_the_pruned_one_follows_it(weights, depth):
+    pixels, inner = cloth(48, 64), np.s_[2:-2, 2:-2]
+    expected = vgg16(weights, pixels, depth).transpose(1, 2, 0)[inner]
+    graph = export(grey_layers(weights)[: len(DEPTHS[depth].channels)]).SerializeToString()
+    session = ort.InferenceSession(graph, providers=["CPUExecutionProvider"])
+    whole = session.run(None, {"pixels": pixels[None, None]})[0][0][inner]
+    assert np.allclose(whole, expected, atol=1e-3)
+    pruned = network().features(pixels, depth)[inner]
+    errors = np.linalg.norm(pruned[..., None] - expected[..., None, :], axis=(0, 1))
+    assert np.linalg.norm(errors.min(axis=1)) < 0.15 * np.linalg.norm(pruned)
+
+
+@pytest.mark.parametrize("depth", DEPTHS)
+def test_chunks_leave_no_seam(depth):
+    pixels = cloth(32, 700)
+    whole, shifted = (network().features(part, depth) for part in (pixels, pixels[:, 100:]))
+    assert np.allclose(whole[:, 27:], shifted[:, 2:], atol=1e-4)
+
+
+def test_a_named_provider_loads_or_is_an_error():
+    assert Network(ensure_models(), "auto").provider in ("tensorrt", "cuda", "cpu")
+    if not HAS_GPU:
+        assert Network(ensure_models(), "auto").provider == "cpu"
+        for provider in ("cuda", "tensorrt"):
+            with pytest.raises(EdgedError, match=f"{provider} did not load"):
+                Network(ensure_models(), provider)
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not HAS_GPU, reason="no NVIDIA GPU")
+@pytest.mark.parametrize("provider", ["cuda", "tensorrt"])
+@pytest.mark.parametrize("depth", DEPTHS)
+def test_gpu_features_agree_with_the_cpu(provider, depth):
+    pixels = cloth(96, 2048)
+    expected = network().features(pixels, depth)
+    found = Network(ensure_models(), provider).features(pixels, depth)
+    assert np.linalg.norm(found - expected) < 0.005 * np.linalg.norm(expected)
+
+
+def test_builds_from_a_local_file_and_names_a_damaged_model(weights, tmp_path):
+    save_file(weights, tmp_path / "vgg.safetensors")
+    built = edged("model", "build", "--weights", tmp_path / "vgg.safetensors", "--out", tmp_path)
+    assert built.returncode == 0, built.stderr
+    pixels = cloth(32, 64)
+    expected = network().features(pixels, "conv1_2")
+    assert np.allclose(Network(tmp_path, "cpu").features(pixels, "conv1_2"), expected, atol=1e-3)
+    next(tmp_path.glob("*.onnx")).write_bytes(b"half a model")
+    with pytest.raises(EdgedError, match="edged model build"):
+        Network(tmp_path, "cpu")

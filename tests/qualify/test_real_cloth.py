@@ -1,0 +1,74 @@
+import json
+import time
+
+import numpy as np
+import psutil
+
+from edged.detect.baseline import FIT_SAMPLES, SPARSITY
+from edged.detect.learning import learn
+from edged.detect.scoring import score_cells
+from edged.detect.settings import Settings
+from edged.images import read_image
+from edged.lowrank.warm import fit_subspace
+from edged.stills.picture import cut
+from tests.support.daemon import Daemon, edged, journal, replay, save, write_config
+from tests.support.rolls import network
+
+
+def evaluate(*arguments):
+    summary = json.loads(edged("evaluate", *arguments, "--json", timeout=900).stdout)
+    print(
+        "\nfound {found}/{defective}, flagged {flagged}/{clean}, AUROC {image_auroc}, "
+        "pixel F {pixel[f]}, missed {missed_images}, flagged {flagged_images}".format(**summary)
+    )
+    return summary
+
+
+def test_aitex_untaught(cloth):
+    summary = evaluate(cloth / "aitex")
+    assert summary["found_rate"] >= 49 / 52 - 1e-4
+    assert summary["flagged_rate"] <= 1 / 42 + 1e-4
+    assert summary["image_auroc"] >= 0.985
+
+
+def samples_of(path):
+    style, measured = learn(cut(read_image(path)), network(), Settings())
+    parts = [score_cells(cells, style, FIT_SAMPLES // len(measured)).sample for cells in measured]
+    centred = np.vstack([p.features - style.dictionary.trend.at(p.across) for p in parts])
+    return centred / np.sqrt((centred**2).sum(axis=1).mean())
+
+
+def test_warm_passes_from_one_strip_to_the_next(cloth):
+    worst = {1: 0, 2: 0}
+    for fabric in sorted((cloth / "aitex/teach").iterdir()):
+        first, second = map(samples_of, sorted(fabric.iterdir())[:2])
+        exact = fit_subspace(second, SPARSITY, passes=50).saliency(second)
+        for passes in worst:
+            warm = fit_subspace(second, SPARSITY, fit_subspace(first, SPARSITY), passes)
+            error = np.median(np.abs(warm.saliency(second) - exact) / np.maximum(exact, 1e-9))
+            worst[passes] = max(worst[passes], float(error))
+    print(f"\nworst median relative error, by warm passes: {worst}")
+    assert worst[2] < 0.01
+
+
+def test_speed_and_memory_of_the_daemon(cloth, tmp_path):
+    strips = [read_image(path)[:, -2800:] for path in sorted(cloth.glob("aitex/clean/*_06.png"))]
+    roll = np.vstack(strips * 40)
+    config = write_config(tmp_path, replay(tmp_path / "roll"))
+    for number, part in enumerate(np.array_split(roll, 40)):
+        save(tmp_path / "roll" / f"{number}.png", part)
+    start, most = time.monotonic(), 0
+    daemon = Daemon(config)
+    while daemon.poll() is None:
+        try:
+            family = [psutil.Process(daemon.pid), *daemon.children()]
+            most = max(most, sum(process.memory_info().rss for process in family))
+        except psutil.Error:
+            pass
+        time.sleep(0.2)
+    speed = roll.size / (time.monotonic() - start) / 1e6
+    print(f"\n{speed:.1f} Mpx/s with start-up, {most / 1e6:.0f} MB resident summed over processes")
+    assert daemon.returncode == 0
+    assert not journal(config, "gap")
+    assert speed >= 3
+    assert most < 1e9

@@ -1,0 +1,74 @@
+"""Runs cloth through the daemon's own logic, with no process or socket."""
+
+from functools import cache
+
+from edged.cloth.feed import Feed
+from edged.cloth.strips import Strip
+from edged.cloth.tiles import Flattener
+from edged.daemon.inspection import Inspection
+from edged.detect.settings import Settings
+from edged.features.network import Network
+from edged.features.store import ensure_models
+from edged.quality.ledger import Account
+from edged.tuning import tune_process
+
+MM = 0.2
+
+
+@cache
+def network():
+    tune_process()
+    return Network(ensure_models(), "cpu")
+
+
+class Run:
+    """Feed it frames; `events` holds what has come of them so far."""
+
+    def __init__(self, settings=None, **options):
+        self.feed, self.flattener = Feed(), Flattener()
+        self.inspection = Inspection(network(), settings or Settings(), Account(), **options)
+        self.events = self.inspection.ledger.start()
+
+    def add(self, first_line, pixels):
+        self._judge(self.feed.add(first_line, pixels))
+        return self
+
+    def weave(self, loom, lines, first=0, height=512):
+        for start in range(first, first + lines, height):
+            self.add(start, loom.lines(start, min(height, first + lines - start)))
+        return self
+
+    def finish(self):
+        self._judge(self.feed.finish())
+        self.events += self.inspection.finish(roll_ended=True)
+        return self
+
+    def _judge(self, items):
+        for item in items:
+            ready = self.flattener.flatten(item) if isinstance(item, Strip) else item
+            self.events += self.inspection.take(ready)
+
+    def of(self, topic, state=None):
+        return [
+            event
+            for event in self.events
+            if event.topic == topic and (state is None or event.state == state)
+        ]
+
+    @property
+    def defects(self):
+        return self.of("defect", "closed")
+
+
+def play(loom, lines, settings=None, **options):
+    return Run(settings, **options).weave(loom, lines).finish()
+
+
+def overlaps(defect, fault, cloth_edge=0, slack_mm=2):
+    x, y = (fault.x - cloth_edge) * MM, fault.y * MM
+    return (
+        defect.x_mm - slack_mm <= x + fault.width * MM
+        and x <= defect.x_mm + defect.width_mm + slack_mm
+        and defect.y_mm - slack_mm <= y + fault.length * MM
+        and y <= defect.y_mm + defect.length_mm + slack_mm
+    )
