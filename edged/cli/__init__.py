@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from edged.cli import check, demo, evaluate, events, inspect, model, run, watch
+from edged.cli import check, demo, evaluate, events, inspect, model, run, style, teach, watch
 from edged.errors import EdgedError
 from edged.text import printable
 
@@ -19,7 +19,9 @@ COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
     "run": run.run,
     "check": check.check,
     "inspect": inspect.inspect,
+    "teach": teach.teach,
     "evaluate": evaluate.evaluate,
+    "style": style.style,
     "watch": watch.watch,
     "events": events.events,
     "model": model.model,

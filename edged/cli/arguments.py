@@ -12,14 +12,24 @@ ConfigPath = Annotated[
 JsonLines = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 
 
-def _pitch(value: float) -> float:
-    if not 0.001 <= value <= 100:
+def _pitch(value: float | None) -> float | None:
+    if value is not None and not 0.001 <= value <= 100:
         raise typer.BadParameter("must be from 0.001 to 100")
     return value
 
 
 MmPerPixel = Annotated[
     float, typer.Option(metavar="MM", callback=_pitch, help="Millimetres of cloth a pixel.")
+]
+MmPerLine = Annotated[
+    float | None,
+    typer.Option(metavar="MM", callback=_pitch, help="Millimetres a row, if not the same."),
+]
+SmallestMm = Annotated[
+    float, typer.Option(metavar="MM", callback=_pitch, help="Smaller marks are no defect.")
+]
+ImagePaths = Annotated[
+    list[Path], typer.Argument(metavar="PATH...", readable=False, help="Images or folders.")
 ]
 MethodName = Annotated[Literal["wlrr"], typer.Option(help="The detector.")]
 ProviderName = Annotated[

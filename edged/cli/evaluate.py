@@ -14,6 +14,9 @@ def evaluate(
     folder: Annotated[
         Path, typer.Argument(metavar="DIR", help="Holds clean/, defective/ and masks/.")
     ],
+    taught: Annotated[
+        bool, typer.Option("--taught", help="Teach each fabric from teach/<fabric>/ first.")
+    ] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     method: MethodName = "wlrr",
     mm_per_pixel: MmPerPixel = 0.2,
@@ -23,18 +26,15 @@ def evaluate(
     from edged.detect.settings import Settings
     from edged.stills.evaluation import evaluate_folder
     from edged.stills.metrics import summarise
-    from edged.stills.picture import inspect_picture
 
     network, settings = open_network(provider), Settings(mm_per_pixel, mm_per_pixel)
     outcomes, failed = [], False
-    for outcome in evaluate_folder(
-        folder, lambda _, pixels: inspect_picture(pixels, network, settings)
-    ):
+    for outcome in evaluate_folder(folder, network, settings, taught):
         if isinstance(outcome, EdgedError):
             failed = complain(outcome)
         else:
             outcomes.append(outcome)
-    summary = {"method": method} | summarise(outcomes)
+    summary = {"method": method, "taught": taught} | summarise(outcomes)
     print(json.dumps(summary) if as_json else _as_text(summary))
     raise typer.Exit(int(failed))
 

@@ -4,7 +4,14 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edged.cli.arguments import JsonLines, MethodName, MmPerPixel, ProviderName
+from edged.cli.arguments import (
+    ImagePaths,
+    JsonLines,
+    MethodName,
+    MmPerPixel,
+    ProviderName,
+    SmallestMm,
+)
 from edged.cli.shared import complain, open_network
 from edged.errors import EdgedError
 from edged.text import printable
@@ -14,32 +21,36 @@ if TYPE_CHECKING:
 
 
 def inspect(
-    paths: Annotated[
-        list[Path], typer.Argument(metavar="PATH...", readable=False, help="Images or folders.")
-    ],
+    paths: ImagePaths,
     as_json: JsonLines = False,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Write masks and overlays here.")
     ] = None,
+    style: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A style from `edged teach`.")
+    ] = None,
     method: MethodName = "wlrr",
     mm_per_pixel: MmPerPixel = 0.2,
+    smallest_defect_mm: SmallestMm = 1.0,
     provider: ProviderName = "auto",
 ) -> None:
     """Find the defects in still images, each on its own."""
     from edged.arrays import Pixels
     from edged.detect.settings import Settings
+    from edged.detect.style_file import load_style
     from edged.stills.batch import for_each_image, list_images
     from edged.stills.overlay import write_pictures
     from edged.stills.picture import inspect_picture
 
-    files, settings = list_images(paths), Settings(mm_per_pixel, mm_per_pixel)
+    files, settings = list_images(paths), Settings(mm_per_pixel, mm_per_pixel, smallest_defect_mm)
+    taught = load_style(style).style if style else None
     network = open_network(provider)
     owners = {file.stem: file for file in reversed(files)}
     if out:
         out.mkdir(parents=True, exist_ok=True)
 
     def work(file: Path, pixels: Pixels) -> "Result":
-        result = inspect_picture(pixels, network, settings)
+        result = inspect_picture(pixels, network, settings, taught)
         if out and owners[file.stem] == file:
             write_pictures(out, file.stem, pixels, result)
         return result
@@ -64,12 +75,17 @@ def _as_json(file: Path, result: "Result") -> str:
         }
         for defect in result.defects
     ]
-    return json.dumps({"image": str(file), "score": result.score, "defects": defects})
+    line = {"image": str(file), "score": result.score, "defects": defects}
+    if result.matches_style is not None:
+        line["matches_style"] = result.matches_style
+    return json.dumps(line)
 
 
 def _as_text(file: Path, result: "Result") -> str:
     count = len(result.defects)
     verdict = {0: "clean", 1: "1 defect"}.get(count, f"{count} defects")
+    if result.matches_style is False:
+        verdict += " (unlike the style, so inspected untaught)"
     return "\n".join(
         [f"{printable(str(file))}: {verdict}, score {int(result.score * 100) / 100:.2f}"]
         + [

@@ -1,11 +1,13 @@
 """Steps that several commands share."""
 
 import sys
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edged.text import printable
 
 if TYPE_CHECKING:
+    from edged.control import Command
     from edged.features.network import Network
 
 
@@ -24,3 +26,11 @@ def complain(problem: object) -> bool:
     """Reports a failure that does not stop the command. Always True, for the exit status."""
     print(printable(str(problem)), file=sys.stderr)
     return True
+
+
+def command_daemon(config: Path, command: "Command") -> None:
+    from edged.config import load_config
+    from edged.control import send_command
+
+    answer = send_command(load_config(config, check_recordings=False).state_dir, command)
+    print("\n".join(map(printable, answer.split("\n"))))

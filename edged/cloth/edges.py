@@ -14,8 +14,12 @@ WIDEST_SELVEDGE = 128
 BLANK_SHARE = 0.02
 ROLLER_SHARE = 0.4
 NARROWEST_ROLLER = 3 * BLOCK
+# The shadow that cloth casts on a roller is at most this wide.
+SHADOW = 28
 WANDER_PER_STRIP = 8
 STRIPS_PER_SEARCH = 8
+# A change this large in the log brightness of part of the width calls for a search at once.
+_NEW_SCENE = 0.12
 
 
 @dataclass(frozen=True)
@@ -85,8 +89,14 @@ def _roller_margin(grey: Floats) -> int:
             body = block * BLOCK
     if not body:
         return 0
-    # The selvedge is another weave, so the true edge may lie further out.
-    return _sharpest_step(grey.mean(axis=0), body - WIDEST_SELVEDGE, body + 2 * BLOCK)
+    # The selvedge is another weave, so the edge is the first clear step on the way to the body.
+    level = grey.mean(axis=0)
+    steps = np.abs(_steps(level))
+    start = max(body - WIDEST_SELVEDGE - BLOCK, 1)
+    window = steps[start : body + 2 * BLOCK]
+    roller = np.quantile(steps[: max(start, 2 * BLOCK)], 0.9)
+    first = start + int(np.argmax(window >= np.clip(4 * roller, window.max() / 5, window.max())))
+    return _sharpest_step(level, first, first + SHADOW)
 
 
 def _weave_strength(grey: Floats) -> Floats:
@@ -123,12 +133,17 @@ class EdgeFollower:
         self._edges: Edges | None = None
         self._steps = (0.0, 0.0)
         self._since_search = 0
+        self._outline = np.zeros(16)
 
     def follow(self, grey: Floats) -> Edges:
         level = grey.mean(axis=0)
         steps = _steps(level / (level.mean() + 1e-6))
         edges = self._edges
         self._since_search += 1
+        outline = np.log([part.mean() + 1 for part in np.array_split(level, 16)])
+        if np.ptp(outline - self._outline) > _NEW_SCENE:
+            self._since_search = STRIPS_PER_SEARCH
+        self._outline = outline
         if edges is not None and edges.width == len(level):
             left = _nearby(steps, edges.left, self._steps[0])
             right = _nearby(steps, edges.right, self._steps[1])

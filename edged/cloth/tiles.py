@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from edged.arrays import Floats, Pixels
 from edged.cloth.edges import EdgeFollower, Edges
+from edged.cloth.health import Trouble, detail, exposure_trouble
+from edged.cloth.lamp import lamp_profile
 from edged.cloth.strips import CELL, Strip
 
 # The ragged outermost threads, which are half background.
@@ -16,7 +18,6 @@ NARROWEST = 32
 _STEPS_PER_UNIT = 4096
 # Keeps the logarithm of black finite, as a share of the cloth's brightness.
 _BLACK = 0.08
-_COLUMNS_PER_BEND = 512
 
 
 @dataclass(frozen=True)
@@ -30,8 +31,10 @@ class Tile:
     columns: int
     """How many columns are cloth. Rows and columns are padded to whole cells."""
     edges: Edges
-    light: float
-    """The logarithm of the brightness that was taken out, with full scale at 0."""
+    lamps: Floats
+    """(plane, column): the light that was taken out, with full scale at 0."""
+    trouble: Trouble | None
+    detail: Floats
     packed: NDArray[np.int16]
 
     def planes(self) -> Floats:
@@ -47,11 +50,20 @@ class Tile:
 class Flattener:
     def __init__(self) -> None:
         self._follower = EdgeFollower()
+        self._last_seen: Edges | None = None
 
     def flatten(self, strip: Strip) -> Tile:
         pixels: Pixels = strip.pixels.astype(np.float32)
         grey: Pixels = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
         edges = self._follower.follow(grey)
+        # Without cloth there are no edges to find, so look where it was last seen.
+        seen = (
+            self._last_seen if self._last_seen and self._last_seen.width == edges.width else edges
+        )
+        if trouble := exposure_trouble(strip.pixels, seen.left, seen.right):
+            self._follower = EdgeFollower()
+        if not trouble or not exposure_trouble(strip.pixels, edges.left, edges.right):
+            self._last_seen = edges
         left = edges.left + FRINGE * edges.left_in_view
         right = edges.right - FRINGE * edges.right_in_view
         if right - left < NARROWEST:
@@ -64,28 +76,14 @@ class Flattener:
                 np.log(colour[:, left:right] + black) for colour in cv2.split(pixels)
             )
             planes += [red - green, blue - green]
-        lamps = [_lamp_profile(plane) for plane in planes]
-        flat = np.stack([plane - lamp for plane, lamp in zip(planes, lamps, strict=True)])
+        lamps = np.array([lamp_profile(plane) for plane in planes])
+        flat = np.stack(planes) - lamps[:, None]
+        lamps[0] -= np.log(np.iinfo(strip.pixels.dtype).max)
+        details = detail(flat[0])
         packed = (np.clip(flat, -7, 7, out=flat) * _STEPS_PER_UNIT).astype(np.int16)
-        padding = [(0, 0), (0, -packed.shape[1] % CELL), (0, -packed.shape[2] % CELL)]
-        if padding != [(0, 0)] * 3:
-            packed = np.pad(packed, padding, "reflect")
-        light = float(lamps[0].mean() - np.log(np.iinfo(strip.pixels.dtype).max))
-        return Tile(
-            strip.first_line, strip.count, strip.above, left, right - left, edges, light, packed
-        )
-
-
-def _lamp_profile(plane: Floats) -> Floats:
-    """A curve across the width, too stiff to follow a stain, a stripe or a running fault."""
-    width = plane.shape[1]
-    means = cv2.resize(plane.mean(axis=0)[None], (width // 8, 1), interpolation=cv2.INTER_AREA)[0]
-    degree = min(2 + width // _COLUMNS_PER_BEND, 12, len(means) // 8)
-    basis = np.polynomial.chebyshev.chebvander(np.linspace(-1, 1, len(means)), degree)
-    weights = np.ones(len(means))
-    for _ in range(4):
-        weighted = basis.T * weights
-        curve = basis @ np.linalg.solve(weighted @ basis, weighted @ means)
-        misfit = np.abs(means - curve)
-        weights = 1 / (1 + (misfit / (3 * np.median(misfit) + 1e-4)) ** 2)
-    return np.asarray(cv2.resize(curve[None].astype(np.float32), (width, 1))[0])
+        rows, columns = (0, -packed.shape[1] % CELL), (0, -packed.shape[2] % CELL)
+        if rows[1] or columns[1]:
+            packed = np.pad(packed, [(0, 0), rows, columns], "reflect")
+            lamps = np.pad(lamps, [(0, 0), columns], "edge")
+        place = strip.first_line, strip.count, strip.above, left, right - left
+        return Tile(*place, edges, lamps, trouble, details, packed)

@@ -5,7 +5,17 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
 
 from edged.config.defaults import default_inspectors, default_state_dir
-from edged.config.values import AnyCase, Endpoint, Folder, Name, Pitch, Recording, Speed, any_case
+from edged.config.values import (
+    AnyCase,
+    Endpoint,
+    File,
+    Folder,
+    Name,
+    Pitch,
+    Recording,
+    Speed,
+    any_case,
+)
 
 
 class Section(BaseModel):
@@ -67,6 +77,13 @@ class Inspection(Section):
     inspectors: int = Field(
         default_factory=default_inspectors, ge=1, le=16, description="inspector processes"
     )
+    false_alarms_per_100m: float = Field(
+        default=5, ge=0.01, le=500, description="defects to expect in 100 m of good cloth"
+    )
+    smallest_defect_mm: float = Field(
+        default=1, ge=0.001, le=100, description="marks shorter than this both ways are no defect"
+    )
+    style: File | None = Field(default=None, description="a style file to start with")
 
 
 class Events(Section):

@@ -63,6 +63,12 @@ def _folder(path: Path) -> Path:
     return path
 
 
+def _file(path: Path, info: ValidationInfo) -> Path:
+    if _context(info).check_recordings and not (os.access(path, os.R_OK) and path.is_file()):
+        raise ValueError(f"{path} is not a readable file; relative paths start at the config file")
+    return path
+
+
 def _recording(path: Path, info: ValidationInfo) -> Path:
     if not _context(info).check_recordings:
         return path
@@ -130,6 +136,7 @@ def decimal_comma_fix(value: object) -> str | None:
 AnyCase = BeforeValidator(any_case)
 Name = Annotated[str, Field(max_length=60), AfterValidator(_visible)]
 Folder = Annotated[Path, BeforeValidator(_resolve), AfterValidator(_folder)]
+File = Annotated[Path, BeforeValidator(_resolve), AfterValidator(_file)]
 Recording = Annotated[Path, BeforeValidator(_resolve), AfterValidator(_recording)]
 Endpoint = Annotated[str, AfterValidator(_endpoint)]
 Pitch = Annotated[float, Field(ge=0.001, le=100)]

@@ -21,15 +21,16 @@ def run_grabber(stage: Stage) -> None:
     while not stage.board.started:
         stage.beat()
         time.sleep(0.01)
-    flattener, style = Flattener(), None
+    flattener, style, generation = Flattener(), None, 0
     reader = _Reader(source)
     for number, item in enumerate(reader.items(stage)):
         ready = flattener.flatten(item) if isinstance(item, Strip) else item
         if number >= IN_FLIGHT:
             while (credit := credits.receive()) is None:
                 pass
-            style = credit.style or style
-        jobs.send(Job(number, ready, style))
+            style = credit.style or (style if credit.generation == generation else None)
+            generation = credit.generation
+        jobs.send(Job(number, ready, style, generation))
     while not stage.board.judged:  # Leaving sooner would take the queued jobs along.
         stage.beat()
         time.sleep(0.01)
@@ -53,6 +54,7 @@ class _Reader:
         thread.start()
         while True:
             stage.beat()
+            stage.board.standing = self._feed.standing
             self._stopped |= stage.board.stopping
             # Checked before the backlog, so that nothing can be added after it was seen empty.
             idle = not thread.is_alive() or (self._stopped and not self._feeding.locked())

@@ -19,6 +19,6 @@ def run_inspector(stage: Stage) -> None:
         if (job := jobs.receive()) is None:
             continue
         verdict = None
-        if isinstance(job.item, Tile) and job.style:
+        if isinstance(job.item, Tile) and job.style and not job.item.trouble:
             verdict = inspect_tile(job.item, job.style, network)
-        results.send(Job(job.number, job.item, verdict=verdict))
+        results.send(Job(job.number, job.item, None, job.generation, verdict))

@@ -20,6 +20,7 @@ class Board(ctypes.Structure):
         ("beats", ctypes.c_double * MOST_STAGES),
         ("started", ctypes.c_bool),
         ("stopping", ctypes.c_bool),
+        ("standing", ctypes.c_bool),
         ("judged", ctypes.c_bool),
         ("provider", ctypes.c_char * 16),
     )

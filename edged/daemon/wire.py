@@ -32,6 +32,7 @@ class Job:
     number: int
     item: Tile | Skipped | End
     style: Style | None = None
+    generation: int = 0
     verdict: Verdict | None = None
 
 
@@ -40,6 +41,7 @@ class Credit:
     """A job has been judged. Carries the style if it has changed."""
 
     style: Style | None
+    generation: int
 
 
 _CODEC = Codec(Job, Credit, End, Tile, Edges, Skipped, Verdict, Finding, Sample, *STYLE_CLASSES)

@@ -20,6 +20,9 @@ _SD_PER_MAD = 1.4826
 # A lane is judged against one tile of itself, which is a noisier yardstick.
 _LANE_MARGIN = 1.3
 _SIGNED = np.array([channel.signed for channel in CHANNELS])
+_BROAD = np.array([c.signed and min(c.across, c.along) > 1 for c in CHANNELS])
+# However blotchy the cloth, a broad patch that is a quarter darker is a defect.
+_MOST_BROAD_SPREAD = 0.04
 _JERKS = np.array([channel.jerks for channel in CHANNELS])
 _JERK_SD = 4
 _LEAST_SPREAD = np.array([channel.least_spread for channel in CHANNELS], np.float32)
@@ -78,10 +81,13 @@ def fit_dictionary(sample: Sample, zones: int, warm: Dictionary | None = None) -
 
 def fit_norms(sample: Sample, zones: int) -> Norms:
     centre = fit_profile(sample.across, sample.channels, zones)
-    deviations = np.abs(sample.channels - centre.at(sample.across))
-    spread = fit_profile(sample.across, _SD_PER_MAD * deviations, zones)
-    # A zone may look calm by chance, when a channel has few independent samples in it.
-    least = np.maximum(0.85 * np.median(spread.values, axis=0), _LEAST_SPREAD)
+    # A stain can fill much of a zone, so broad channels have one norm for the whole width.
+    centre.values[:, _BROAD] = medians(sample.channels[:, _BROAD])
+    deviations = _SD_PER_MAD * np.abs(sample.channels - centre.at(sample.across))
+    spread, overall = fit_profile(sample.across, deviations, zones), medians(deviations)
+    spread.values[:, _BROAD] = np.minimum(overall[_BROAD], _MOST_BROAD_SPREAD)
+    # A zone may look calm by chance.
+    least = np.maximum(0.85 * overall * ~_BROAD, _LEAST_SPREAD)
     return Norms(centre, Profile(spread.places, np.maximum(spread.values, least)))
 
 
@@ -93,12 +99,14 @@ def read_channels(cells: Cells, dictionary: Dictionary, lanes: Mask) -> tuple[Fl
     flat = features.reshape(-1, features.shape[2]) / np.float32(dictionary.scale)
     saliency = dictionary.subspace.saliency(flat).reshape(features.shape[:2])
     maps = cells.maps | {"saliency": patch_over(saliency, cells.pinholes)}
+    calmed = maps
     if lanes.any():
-        maps = {name: _level_lanes(cell_map, lanes) for name, cell_map in maps.items()}
+        levelled = {name: _level_lanes(cell_map, lanes) for name, cell_map in maps.items()}
+        maps, calmed = ({name: pair[n] for name, pair in levelled.items()} for n in (0, 1))
     values = np.zeros((len(CHANNELS), *features.shape[:2]), np.float32)
     trust = np.zeros_like(values)
     for number, channel in enumerate(CHANNELS):
-        if (source := maps.get(channel.source)) is not None:
+        if (source := (calmed if channel.across > 1 else maps).get(channel.source)) is not None:
             rows = slice(None) if len(source) == len(features) else cells.rows
             pooled, trusted = pool(source, channel)
             values[number], trust[number] = pooled[rows], trusted[rows]
@@ -119,9 +127,15 @@ def deviations(values: Floats, trust: Floats, norms: Norms, across: Floats, lane
     return scores
 
 
-def _level_lanes(cell_map: Floats, lanes: Mask) -> Floats:
-    """Takes out what runs the length of a lane, so that only what interrupts it is left."""
-    usual = medians(cell_map[:, ~lanes].ravel()) if not lanes.all() else 0
+def _level_lanes(cell_map: Floats, lanes: Mask) -> tuple[Floats, Floats]:
+    """Takes out what runs the length of a lane, so that only what interrupts it is left.
+
+    The second map is for wide pooling, which would carry a lane's roughness into the body.
+    """
+    body = np.sort((cell_map if lanes.all() else cell_map[:, ~lanes])[::2, ::2], axis=None)
+    low, usual, high = body[[len(body) // 50, len(body) // 2, -1 - len(body) // 50]]
     levelled = cell_map.copy()
     levelled[:, lanes] += usual - medians(cell_map[:, lanes])
-    return levelled
+    calmed = levelled.copy()
+    calmed[:, lanes] = np.clip(levelled[:, lanes], low, high)
+    return levelled, calmed

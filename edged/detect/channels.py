@@ -17,8 +17,8 @@ class Channel:
     across: float
     along: float
     """The pooling's sd, in cells."""
-    threshold: float
-    """In robust sds of good cloth, before any calibration."""
+    thresholds: tuple[float, float]
+    """In robust sds of good cloth, before any calibration: on plain cloth, and on patterned."""
     signed: bool = False
     """Whether values below the usual count too."""
     least_spread: float = 1e-3
@@ -28,19 +28,26 @@ class Channel:
 
 
 CHANNELS = (
-    Channel("texture", "saliency", 1, 1, 13),
-    Channel("texture along weft", "saliency", 10, 0.5, 8.5, jerks=True),
-    Channel("texture along warp", "saliency", 0.6, 4, 11),
-    Channel("speck", "speck", 0, 0, 7.3),
-    Channel("misfit", "misfit", 1, 1, 10),
-    Channel("small shade", "shade", 1, 1, 9, True, 0.005),
-    Channel("medium shade", "shade", 2.5, 2.5, 8, True, 0.005),
-    Channel("large shade", "shade", 5, 5, 8, True, 0.006),
-    Channel("shade along weft", "shade", 10, 0, 10, True, 0.005),
-    Channel("shade along warp", "shade", 0, 5, 12, True, 0.005),
-    Channel("red", "red", 1.5, 1.5, 8, True, 0.003),
-    Channel("blue", "blue", 1.5, 1.5, 8, True, 0.003),
+    Channel("texture", "saliency", 1, 1, (14, 18)),
+    Channel("texture along weft", "saliency", 10, 0.5, (8.5, 8.5), jerks=True),
+    Channel("texture along warp", "saliency", 0.6, 4, (11, 13)),
+    Channel("speck", "speck", 0, 0, (7.3, 9)),
+    Channel("misfit", "misfit", 1, 1, (12, 12)),
+    Channel("misfit along weft", "misfit", 8, 0.5, (11, 11)),
+    Channel("misfit along warp", "misfit", 0.5, 5, (11, 11)),
+    Channel("shade along weft", "shade", 10, 0, (8, 8), True, 0.005),
+    Channel("shade along warp", "shade", 0, 5, (10, 8), True, 0.005),
+    Channel("small shade", "shade", 1, 1, (8, 8), True, 0.005),
+    Channel("medium shade", "shade", 2.5, 2.5, (7, 7), True, 0.005),
+    Channel("large shade", "shade", 5, 5, (7.5, 7), True, 0.006),
+    Channel("red", "red", 1.5, 1.5, (8, 8), True, 0.003),
+    Channel("blue", "blue", 1.5, 1.5, (8, 8), True, 0.003),
 )
+TEXTURE = 0
+
+
+def usual_thresholds(patterned: bool) -> Floats:
+    return np.array([channel.thresholds[patterned] for channel in CHANNELS], np.float32)
 
 
 def pool(cells: Floats, channel: Channel) -> tuple[Floats, Floats]:

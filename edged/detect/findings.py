@@ -7,13 +7,19 @@ import numpy as np
 
 from edged.arrays import Floats, Mask
 from edged.cloth.strips import CELL
+from edged.cloth.tiles import Tile
 from edged.detect.channels import CHANNELS
-from edged.detect.measure import Cells
+from edged.detect.measure import Cells, cell_means
 
 # Too faint to be a defect, but enough to be more of one.
-WEAK = 0.65
+WEAK = 0.7
 _JOIN_CELLS = 5
 _MOST_FINDINGS = 64
+# A hole is this much brighter than the cloth, as a logarithm, and nearly white or black.
+_HOLE_SHADE = 0.4
+_WHITE, _BLACK = 0.85, 0.13
+_FILL = np.ones((5, 5), np.uint8)
+_SMEAR = [np.sqrt((0.6 + channel.across) * (0.6 + channel.along)) for channel in CHANNELS]
 _SOURCES = np.array([channel.source for channel in CHANNELS])
 
 
@@ -25,8 +31,8 @@ class Finding:
     left: int
     mask: Mask
     score: float
-    brightest: float
-    """Log brightness over the cloth's."""
+    see_through: bool
+    """Whether the backlight, or a black backing, shows in it."""
     cloth_edge: int
 
     @property
@@ -60,12 +66,18 @@ def find(scores: Floats, cells: Cells) -> list[Finding]:
 def _outline(scores: Floats) -> Floats:
     """A map that is 1 on the outline: about half the peak of the channels that see it sharpest."""
     peaks = scores.max(axis=(1, 2))
-    clear = peaks >= min(max(1, 0.3 * peaks.max()), 0.85 * peaks.max())
-    # Pooling smears, so of each source's channels the first that sees the fault outlines it.
-    _, first = np.unique(_SOURCES[clear], return_index=True)
-    chosen = np.flatnonzero(clear)[first]
-    cuts = np.clip(0.45 * peaks[chosen], 0.5, 3)
-    return np.asarray((scores[chosen] / cuts[:, None, None]).max(axis=0))
+    clear = peaks >= min(max(1, 0.6 * peaks.max()), 0.85 * peaks.max())
+    # The speck filter rings around anything larger than a speck.
+    clear &= (_SOURCES != "speck") | (peaks >= 0.8 * peaks.max())
+    chosen = []
+    for source in set(_SOURCES[clear]):
+        # Pooling smears, so the least pooled channel that sees the fault well is best.
+        rivals = np.flatnonzero(clear & (source == _SOURCES))
+        chosen.append(min(rivals, key=lambda number: _SMEAR[number] / peaks[number]))
+    cuts = np.clip(0.48 * peaks[chosen], 0.5, 3)
+    outline = (scores[chosen] / cuts[:, None, None]).max(axis=0)
+    # Within a fault, some threads happen to look as they should.
+    return np.asarray(cv2.morphologyEx(np.pad(outline, 2), cv2.MORPH_CLOSE, _FILL)[2:-2, 2:-2])
 
 
 def _place(scores: Floats, column: int, row: int, cells: Cells) -> Finding | None:
@@ -79,12 +91,31 @@ def _place(scores: Floats, column: int, row: int, cells: Cells) -> Finding | Non
         return None
     x, y, width, height = cv2.boundingRect(inside.astype(np.uint8))
     own = scores[:, start // CELL : -(-(start + len(inside)) // CELL)]
-    shade = cells.maps["shade"][row : row + scores.shape[1], column : column + scores.shape[2]]
+    window = np.s_[row : row + scores.shape[1], column : column + scores.shape[2]]
     return Finding(
         top=tile.first_line + top + start + y,
         left=tile.left + column * CELL + x,
         mask=inside[y : y + height, x : x + width],
         score=float(own.max()),
-        brightest=float(shade[scores.max(axis=0) >= WEAK].max()),
+        see_through=_see_through(cells, window),
         cloth_edge=tile.edges.left,
+    )
+
+
+def _see_through(cells: Cells, window: tuple[slice, slice]) -> bool:
+    shade = cells.maps["shade"][window]
+    if shade.max() < _HOLE_SHADE and shade.min() > -2 * _HOLE_SHADE:
+        return False
+    rows, columns = (slice(side.start * CELL, side.stop * CELL) for side in window)
+    level = np.exp(cell_means(cells.tile.planes()[0, rows, columns] + cells.tile.lamps[0, columns]))
+    white = (shade >= _HOLE_SHADE) & (level > _WHITE)
+    return bool((white | (shade <= -2 * _HOLE_SHADE) & (level < _BLACK)).any())
+
+
+def whole_tile(tile: Tile, findings: list[Finding]) -> Finding:
+    """One finding, across the width, for all the lines that these cover."""
+    top, bottom = min(each.top for each in findings), max(each.bottom for each in findings)
+    mask = np.ones((bottom - top, tile.columns), bool)
+    return Finding(
+        top, tile.left, mask, max(each.score for each in findings), False, tile.edges.left
     )

@@ -5,14 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from edged.arrays import Floats
 from edged.cloth.tiles import Tile
 from edged.detect.baseline import Sample, fit_dictionary, fit_norms, read_channels
-from edged.detect.channels import CHANNELS
+from edged.detect.calibration import block_peaks, channel_thresholds
+from edged.detect.channels import CHANNELS, usual_thresholds
+from edged.detect.lanes import Lanes
 from edged.detect.measure import Cells, clear_of_selvedges, learn_weave, measure
 from edged.detect.profile import medians, zone_count
-from edged.detect.scoring import channel_scores, draw_sample, own_rows, score_cells
-from edged.detect.settings import Settings
-from edged.detect.style import Lanes, Style
+from edged.detect.scoring import channel_scores, draw_sample, good_sample, own_rows
+from edged.detect.style import Style
 from edged.features.network import Network
 
 POOL_CELLS = 16384
@@ -21,13 +23,15 @@ _SELVEDGE_SCORE = 0.3
 _SELVEDGE_SLACK = 3
 
 
-def learn(tiles: Sequence[Tile], network: Network, settings: Settings) -> tuple[Style, list[Cells]]:
+def learn(
+    tiles: Sequence[Tile], network: Network, pinhole_px: int, level: float
+) -> tuple[Style, list[Cells]]:
     """The style, and the tiles' measurements, which would be costly to take again."""
-    weave, pinhole_px = learn_weave(tiles), settings.pinhole_px
+    weave = learn_weave(tiles)
     measured = [measure(tile, weave, network, pinhole_px) for tile in tiles]
     zones, share = zone_count(tiles[0].columns), -(-POOL_CELLS // len(tiles))
 
-    def everything(values: Sequence[np.ndarray]) -> Sample:
+    def everything(values: Sequence[Floats]) -> Sample:
         return Sample.join(
             [
                 draw_sample(cells, value, np.ones(value.shape[1:], bool), share, weave.depth)
@@ -35,13 +39,21 @@ def learn(tiles: Sequence[Tile], network: Network, settings: Settings) -> tuple[
             ]
         )
 
-    dictionary = fit_dictionary(everything([c.features[None, ..., 0] for c in measured]), zones)
-    values = [read_channels(c, dictionary, Lanes().columns(c.tile))[0] for c in measured]
-    thresholds = np.array([channel.threshold for channel in CHANNELS], np.float32)
+    unread = [np.empty((0, *cells.features.shape[:2]), np.float32) for cells in measured]
+    dictionary = fit_dictionary(everything(unread), zones)
+    values = [
+        read_channels(cells, dictionary, Lanes().selvedges(cells.tile))[0] for cells in measured
+    ]
+    thresholds = usual_thresholds(weave.pattern is not None)
     norms = fit_norms(everything(values), zones)
-    style = Style(weave, dictionary, norms, Lanes(), thresholds, pinhole_px)
-    style = settle(style, measured)
-    return replace(style, lanes=_selvedges(measured, style)), measured
+    style = settle(
+        Style(weave, dictionary, norms, Lanes(), thresholds, level, pinhole_px), measured
+    )
+    scores = [channel_scores(cells, style)[1][:, own_rows(cells)] for cells in measured]
+    body = clear_of_selvedges(tiles[0])
+    peaks = [block_peaks(score[..., body]) * thresholds * level for score in scores]
+    lanes = _selvedges(scores, tiles[0], _SELVEDGE_SLACK * (2 if weave.pattern else 1))
+    return replace(style, lanes=lanes, thresholds=channel_thresholds(thresholds, peaks)), measured
 
 
 def settle(style: Style, measured: Sequence[Cells]) -> Style:
@@ -49,7 +61,9 @@ def settle(style: Style, measured: Sequence[Cells]) -> Style:
     zones, share = zone_count(measured[0].tile.columns), -(-POOL_CELLS // len(measured))
 
     def good_cells(style: Style) -> Sample:
-        return Sample.join([score_cells(cells, style, share).sample for cells in measured])
+        return Sample.join(
+            [good_sample(cells, *channel_scores(cells, style), share, style) for cells in measured]
+        )
 
     if len(sample := good_cells(style)) < FEWEST_CELLS:
         return style
@@ -60,20 +74,15 @@ def settle(style: Style, measured: Sequence[Cells]) -> Style:
     return replace(refitted, norms=fit_norms(sample, zones))
 
 
-def _selvedges(measured: Sequence[Cells], style: Style) -> Lanes:
+def _selvedges(scores: Sequence[Floats], tile: Tile, slack: int) -> Lanes:
     """How far in from each edge the weave differs from the body's."""
-    body = clear_of_selvedges(measured[0].tile)
-    edges = measured[0].tile.edges
-    widest = max(body.start, measured[0].features.shape[1] - body.stop)
-    if not widest:
-        return Lanes()
-    scores = [channel_scores(cells, style)[1][:, own_rows(cells)] for cells in measured[:8]]
+    body = clear_of_selvedges(tile)
+    widest = min(max(body.start, scores[0].shape[2] - body.stop), *(s.shape[2] for s in scores))
     sharp = np.array([channel.across <= 1 for channel in CHANNELS])
-    widths = []
-    for in_view, inwards in ((edges.left_in_view, 1), (edges.right_in_view, -1)):
-        rim = np.concatenate(
-            [score[sharp].max(axis=0)[:, ::inwards][:, :widest] for score in scores]
-        )
-        unlike = np.flatnonzero(medians(rim) > _SELVEDGE_SCORE)
-        widths.append(int(unlike.max(initial=0)) + 1 + _SELVEDGE_SLACK if in_view else 0)
-    return Lanes(*widths)
+
+    def width(inwards: int) -> int:
+        rims = [score[sharp][..., ::inwards][..., :widest].max(axis=0) for score in scores]
+        unlike = np.flatnonzero(medians(np.concatenate(rims)) > _SELVEDGE_SCORE)
+        return int(unlike.max(initial=0)) + 1 + slack
+
+    return Lanes(width(1) * tile.edges.left_in_view, width(-1) * tile.edges.right_in_view)

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from scipy import ndimage
 
 from edged.arrays import Floats, Mask
 from edged.cloth.edges import WIDEST_SELVEDGE
+from edged.cloth.lamp import line_light
 from edged.cloth.strips import CELL, HALO
 from edged.cloth.tiles import Tile
-from edged.detect.pattern import PATCH, Pattern, find_repeat, learn_pattern
+from edged.detect.pattern import PATCH, Pattern, learn_pattern
 from edged.detect.pinholes import highlight_sd, lone_pinholes, patch_over, pinhole_light
-from edged.detect.profile import Profile, fit_profile, medians, zone_count
+from edged.detect.profile import Profile, fit_profile, zone_count
 from edged.detect.specks import RADIUS, learn_speck_filter, speck_response
 from edged.features.network import Network
 from edged.features.store import DEPTHS
@@ -22,7 +22,6 @@ from edged.features.store import DEPTHS
 CONTEXT = 2
 _SWATCH = 512, 1024
 _LEAST_CONTRAST = 0.004
-_MOST_FLICKER = 0.12
 
 
 @dataclass(frozen=True)
@@ -31,13 +30,13 @@ class Weave:
 
     pattern: Pattern | None
     contrast: Profile
-    """The sd of the shade: with the pattern, and without."""
+    """The sd of the shade, once the pattern is out."""
     speck_filter: Floats
     highlight_sd: float
-
-    @property
-    def depth(self) -> str:
-        return "conv1_2" if self.pattern is None else "conv2_2"
+    tint: list[float]
+    detail: Floats
+    """The least contrast of weave, and of pattern, that a band of its lines shows."""
+    depth: str = "conv1_2"
 
 
 @dataclass(frozen=True)
@@ -49,32 +48,33 @@ class Cells:
     features: Floats
     maps: dict[str, Floats]
     pinholes: Mask
-    lamp: Floats
-    """The log brightness of the light on each of the tile's rows."""
+    lights: Floats
+    """(plane, row): the light that was taken out, and for colour cloth its hue."""
 
 
 def learn_weave(tiles: Sequence[Tile]) -> Weave:
-    swatch = _swatch(tiles)
-    repeat = find_repeat(swatch[0]) if min(swatch.shape[1:]) >= 2 * PATCH else None
-    pattern = None if repeat is None else learn_pattern(swatch, repeat)
-    across, spreads, pictures = [], [], []
+    pattern = learn_pattern(_swatch(tiles))
+    across, spreads, pictures, tints = [], [], [], []
     for tile in tiles[:: -(-len(tiles) // 4)]:
-        shade, plain, _ = _separate(tile, pattern)
+        [shade, *_], lights = _separate(tile, pattern)
         body = clear_of_selvedges(tile)
-        both = np.stack([np.abs(shade).mean(axis=0), np.abs(plain[0]).mean(axis=0)], axis=1)
-        spreads.append(both.reshape(-1, CELL, 2).mean(axis=1)[body])
+        # 1.25 mean deviations are one sd.
+        spreads.append(1.25 * np.abs(shade).mean(axis=0).reshape(-1, CELL).mean(axis=1)[body])
         across.append(tile.across()[body])
-        picture = plain[0, :, body.start * CELL : body.stop * CELL]
+        picture = shade[:, body.start * CELL : body.stop * CELL]
         pictures.append(picture[:, max(picture.shape[1] // 2 - 1024, 0) :][:, :2048])
-    # 1.25 mean deviations are one sd.
-    spread = np.maximum(1.25 * np.concatenate(spreads), _LEAST_CONTRAST)
-    zones = zone_count(tiles[0].columns) if pattern is None else 1
-    summary = medians if pattern is None else lambda rows: rows.mean(axis=0)
-    contrast = fit_profile(np.concatenate(across), spread, zones, summary)
-    usual = contrast.values[:, 1].mean()
-    pictures = [picture / usual for picture in pictures]
-    highlight = float(np.median([highlight_sd(picture[::2]) for picture in pictures]))
-    return Weave(pattern, contrast, learn_speck_filter(pictures), highlight)
+        tints += [lights[1:].mean(axis=1)] * (len(lights) > 1)
+    spread = np.maximum(np.concatenate(spreads), _LEAST_CONTRAST)[:, None]
+    contrast = fit_profile(np.concatenate(across), spread, zone_count(tiles[0].columns))
+    pictures = [picture / np.median(contrast.values) for picture in pictures]
+    return Weave(
+        pattern,
+        contrast,
+        learn_speck_filter(pictures),
+        float(np.median([highlight_sd(picture[::2]) for picture in pictures])),
+        np.mean(tints, axis=0).tolist() if tints else [],
+        np.quantile(np.concatenate([tile.detail for tile in tiles]), 0.2, axis=0),
+    )
 
 
 def clear_of_selvedges(tile: Tile) -> slice:
@@ -85,12 +85,12 @@ def clear_of_selvedges(tile: Tile) -> slice:
 
 
 def measure(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Cells:
-    shade, plain, lamp = _separate(tile, weave.pattern)
+    plain, lights = _separate(tile, weave.pattern)
     contrast = np.maximum(weave.contrast.at(tile.across()), _LEAST_CONTRAST)
-    with_pattern, without = np.repeat(contrast, CELL, axis=0).T
-    excess = pinhole_light(plain[0], weave.highlight_sd * without, pinhole_px)
+    contrast = np.repeat(contrast[:, 0], CELL)
+    excess = pinhole_light(plain[0], weave.highlight_sd * contrast, pinhole_px)
     plain[0] -= excess
-    height = len(shade) // CELL
+    height = len(plain[0]) // CELL
     first, last = tile.above // CELL, -(-(tile.above + tile.count) // CELL)
     rows = slice(max(first - CONTEXT, 0), min(last + CONTEXT, height))
 
@@ -101,21 +101,21 @@ def measure(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Cell
         return part, slice(rows.start - top, rows.stop - top)
 
     padded = DEPTHS[weave.depth].padded_cells
-    part, inner = near(plain[0] if weave.pattern is None else shade - excess, padded)
-    features = network.features(part / with_pattern, weave.depth)
+    part, inner = near(plain[0], padded)
+    features = network.features(part / contrast, weave.depth)
     # Padding looks like a seam, so border cells borrow from the nearest that saw only cloth.
     _repeat_inwards(features, padded)
     maps = {name: cell_means(plane) for name, plane in zip(("shade", "red", "blue"), plain)}  # noqa: B905
     part, around = near(plain[0], -(-RADIUS // CELL))
-    part = part / without
+    part = part / contrast
     response = cv2.dilate(speck_response(part, weave.speck_filter), np.ones((CELL, CELL), np.uint8))
     maps["speck"] = np.asarray(response[CELL // 2 :: CELL, CELL // 2 :: CELL][around], np.float32)
     if weave.pattern is not None:
         maps["misfit"] = np.sqrt(cell_means(cv2.GaussianBlur(part, (0, 0), 1) ** 2))[around]
-    pinholes = lone_pinholes(excess, weave.highlight_sd * without)
+    pinholes = lone_pinholes(excess, weave.highlight_sd * contrast)
     for name, cell_map in maps.items():
         maps[name] = patch_over(cell_map, pinholes if len(cell_map) == height else pinholes[rows])
-    return Cells(tile, rows, features[inner], maps, pinholes[rows], lamp)
+    return Cells(tile, rows, features[inner], maps, pinholes[rows], lights)
 
 
 def cell_means(plane: Floats) -> Floats:
@@ -130,30 +130,20 @@ def _repeat_inwards(features: Floats, cells: int) -> None:
         view[len(view) - reach :] = view[-reach - 1]
 
 
-def _separate(tile: Tile, pattern: Pattern | None) -> tuple[Floats, Floats, Floats]:
-    """The evenly lit shade; all planes with the pattern taken out too; and the lamp by row."""
-    planes = tile.planes()
-    plain = planes
+def _separate(tile: Tile, pattern: Pattern | None) -> tuple[Floats, Floats]:
+    """The planes with pattern and light taken out, and each plane's light on each row."""
+    planes, lamps = tile.planes(), tile.lamps
     if pattern is not None and len(planes[0]) >= PATCH:
-        plain = planes[: len(pattern.swatch)] - pattern.expected(planes)
+        # The pattern misled the first look at the light, so that goes back in.
+        planes, lamps = pattern.remove(planes + lamps[:, None])
     body = clear_of_selvedges(tile)
     halo = max(tile.above, len(planes[0]) - tile.above - tile.count, HALO)
-    lamps = [_lamp(plane[:, body.start * CELL : body.stop * CELL], halo) for plane in plain]
-    for plane, lamp in zip(plain, lamps, strict=True):
-        plane -= lamp[:, None]
-    shade = plain[0] if plain is planes else planes[0] - lamps[0][:, None]
-    return shade, plain, lamps[0] + np.float32(tile.light)
-
-
-def _lamp(plane: Floats, reach: int) -> Floats:
-    """How bright each line's light was: flicker and switching, but not a pick or a bar."""
-    parts = np.sort(cv2.resize(plane, (16, len(plane)), interpolation=cv2.INTER_AREA), axis=1)
-    level = parts[:, 4:12].mean(axis=1)
-    # A running median follows a step exactly, and ignores whatever is shorter than its reach.
-    steady = ndimage.median_filter(level, 2 * reach + 1, mode="mirror")
-    flicker = level - ndimage.median_filter(level, 9, mode="mirror")
-    usual = min(3.5 * float(medians(np.abs(np.diff(level)))), _MOST_FLICKER)
-    return np.asarray(steady + np.clip(flicker, -usual, usual), np.float32)
+    lights = []
+    for plane, lamp in zip(planes, lamps, strict=True):
+        steady, flicker = line_light(plane[:, body.start * CELL : body.stop * CELL], halo)
+        plane -= (steady + flicker)[:, None]
+        lights.append(steady + lamp.mean())
+    return planes, np.array(lights, np.float32)
 
 
 def _swatch(tiles: Sequence[Tile]) -> Floats:
@@ -167,8 +157,6 @@ def _swatch(tiles: Sequence[Tile]) -> Floats:
     parts = []
     for tile in alike:
         start = min(max(left - tile.left, 0), tile.packed.shape[2] - width)
-        part = tile.planes()[:, tile.above : tile.above + tile.count, start : start + width]
-        part[0] += tile.light - first.light
-        parts.append(part)
-    swatch = np.concatenate(parts, axis=1)
-    return np.asarray(swatch - swatch.mean(axis=(1, 2), keepdims=True))
+        lit = tile.planes()[:, tile.above : tile.above + tile.count] + tile.lamps[:, None]
+        parts.append(lit[..., start : start + width])
+    return np.concatenate(parts, axis=1)

@@ -1,59 +1,163 @@
-"""Owns the style while cloth runs: learns it at the start, and refits it to recent good cloth."""
+"""Owns the style while cloth runs: teaches it, adapts it, and notices when the cloth is another."""
 
 from collections import deque
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
+import numpy as np
+
+from edged.cloth.strips import CELL, HALO, TILE_LINES
 from edged.cloth.tiles import Tile
-from edged.detect.baseline import FIT_SAMPLES, Sample, fit_dictionary, fit_norms
-from edged.detect.learning import POOL_CELLS, learn
-from edged.detect.profile import zone_count
-from edged.detect.scoring import SAMPLES_PER_TILE, Verdict, inspect_tile, score_cells
+from edged.detect.adaptation import Adaptation, calibrator_for
+from edged.detect.bars import BarFinder
+from edged.detect.findings import Finding, whole_tile
+from edged.detect.lanes import Mark
+from edged.detect.learning import learn
+from edged.detect.measure import measure
+from edged.detect.scoring import Verdict, channel_scores, inspect_tile, score_cells
 from edged.detect.settings import Settings
 from edged.detect.style import Style
 from edged.features.network import Network
 
+TEACHING_MM = 100
 # A fault that runs through the only tile in view would pass for cloth.
 FIRST_TILES = 4
-TILES_PER_REFIT = 8
+_MOST_TEACHING_TILES = 16
+# Fewer tiles than this that are unlike the style are a bar.
+MISMATCH_TILES = 4
+_LANE_MARGIN_PX = 16
 
-Judged = tuple[Tile, Verdict]
+
+@dataclass(frozen=True)
+class Judged:
+    tile: Tile
+    findings: list[Finding] = field(default_factory=list)
+    foreign_since: int | None = None
+    """The line from which the cloth has not matched the style."""
 
 
 class Memory:
     def __init__(self, network: Network, settings: Settings) -> None:
         self._network = network
         self._settings = settings
-        self.style: Style | None = None
-        self._waiting: list[Tile] = []
-        self._pool: deque[Sample] = deque(maxlen=POOL_CELLS // SAMPLES_PER_TILE)
-        self._since_refit = 0
+        self.taught: Style | None = None
+        """As it was taught or chosen. Only a command replaces it."""
+        self.generation = 0
+        """Rises whenever verdicts under the earlier `style` no longer hold."""
+        self._current: Adaptation | None = None
+        self._set_aside: Adaptation | None = None
+        self._foreign_since: int | None = None
+        self._lesson: list[Tile] = []
+        self._unlike: list[Tile] = []
+        self._recent: deque[Tile] = deque(maxlen=FIRST_TILES)
+        self._bars = BarFinder()
 
-    def take(self, tile: Tile, verdict: Verdict | None) -> list[Judged]:
-        """Takes tiles in order, with no verdict if they were cut before there was a style."""
-        if self.style is None:
-            self._waiting.append(tile)
-            return self.flush() if len(self._waiting) == FIRST_TILES else []
-        verdict = verdict or inspect_tile(tile, self.style, self._network)
-        self._remember(self.style, tile, verdict)
-        return [(tile, verdict)]
+    @property
+    def style(self) -> Style | None:
+        """What the next tiles are to be scored against."""
+        return self._current.style if self._current else None
 
-    def flush(self) -> list[Judged]:
-        """Judges the tiles that are waiting for a style, with one learned from them alone."""
-        if not self._waiting:
-            return []
-        self.style, measured = learn(self._waiting, self._network, self._settings)
-        self._waiting = []
-        judged = [(cells.tile, score_cells(cells, self.style)) for cells in measured]
-        self._pool.extend(verdict.sample for _, verdict in judged)
+    def choose(self, style: Style | None) -> list[Judged]:
+        """Changes to this style, or with None teaches one from the cloth that follows."""
+        judged = self.flush()
+        self.taught = style and replace(style, lanes=style.lanes.without_spots())
+        self._set_aside = self._foreign_since = None
+        self._lesson = []
+        self._use(None)
         return judged
 
-    def _remember(self, style: Style, tile: Tile, verdict: Verdict) -> None:
-        self._pool.append(verdict.sample)
-        self._since_refit += 1
-        if self._since_refit < TILES_PER_REFIT:
-            return
-        self._since_refit = 0
-        sample, zones = Sample.join(self._pool), zone_count(tile.columns)
-        if len(sample) >= FIT_SAMPLES:
-            dictionary = fit_dictionary(sample, zones, style.dictionary)
-            self.style = replace(style, dictionary=dictionary, norms=fit_norms(sample, zones))
+    def take(self, tile: Tile, verdict: Verdict | None = None) -> list[Judged]:
+        """Takes tiles in order, each with its verdict if it has one of this generation."""
+        self._recent.append(tile)
+        if self._current is None and self.taught:
+            self._use(Adaptation(self.taught, self._settings, tile.columns))
+        if self.taught is None:
+            self._lesson.append(tile)
+        if self._current is None:
+            return self.flush() if len(self._lesson) >= min(FIRST_TILES, self._lesson_tiles) else []
+        verdict = verdict or inspect_tile(tile, self._current.style, self._network)
+        judged = self._judge(self._current, tile, verdict)
+        self._finish_lesson()
+        return judged
+
+    def flush(self) -> list[Judged]:
+        """Judges the tiles that are waiting for a first style, with one learned from them."""
+        if self._current or not self._lesson:
+            return []
+        return self._learn(self._lesson)
+
+    def accept_lane(self, left: int, right: int) -> None:
+        """Columns count from the cloth's edge."""
+        assert self._current
+        assert self.taught
+        style, peaks = self._current.style, []
+        left, right = left - _LANE_MARGIN_PX, right + _LANE_MARGIN_PX
+        for tile in self._recent:
+            cells = measure(tile, style.weave, self._network, style.pinhole_px)
+            start, stop = (max(x + tile.edges.left - tile.left, 0) // CELL for x in (left, right))
+            lane = channel_scores(cells, style)[1][..., start:stop]
+            peaks.append(lane.max(axis=(1, 2), initial=0))
+        edge = self._recent[-1].edges.left
+        mark = Mark(edge + left, edge + right, edge, None, np.max(peaks, axis=0))
+        self.taught, self._current.style = (each.accepting(mark) for each in (self.taught, style))
+        self.generation += 1
+
+    @property
+    def _lesson_tiles(self) -> int:
+        tiles = int(TEACHING_MM / self._settings.mm_per_line - HALO) // TILE_LINES
+        return min(max(tiles, 2), _MOST_TEACHING_TILES)
+
+    def _use(self, adaptation: Adaptation | None) -> None:
+        self._current, self._unlike = adaptation, []
+        self.generation += 1
+
+    def _learn(self, tiles: list[Tile]) -> list[Judged]:
+        level = calibrator_for(self._settings, tiles[0].columns).level
+        style, measured = learn(tiles, self._network, self._settings.pinhole_px, level)
+        adaptation = Adaptation(style, self._settings, tiles[0].columns)
+        self._use(adaptation)
+        judged = []
+        for cells in measured:
+            verdict = score_cells(cells, style)
+            adaptation.add(cells.tile, verdict)
+            judged.append(Judged(cells.tile, verdict.findings))
+        return judged
+
+    def _finish_lesson(self) -> None:
+        if self.taught is None and len(self._lesson) >= self._lesson_tiles:
+            self._learn(self._lesson)
+            self.taught, self._lesson = self.style, []
+
+    def _judge(self, current: Adaptation, tile: Tile, verdict: Verdict) -> list[Judged]:
+        findings = verdict.findings
+        if verdict.strangeness <= 1:
+            self._unlike = []
+            current.add(tile, verdict)
+        elif self.taught and not self._matches_again(tile):
+            # What is wrong is the whole width, so its many findings are one.
+            findings = [whole_tile(tile, findings)] if findings else []
+            self._unlike.append(tile)
+            if len(self._unlike) == MISMATCH_TILES:
+                self._go_untaught(current)
+        elif self.taught:
+            # This tile may still hold the end of the foreign cloth.
+            findings = []
+        findings = findings + self._bars.add(tile, verdict.light, findings)
+        if self._foreign_since is not None:
+            # Anything this wide is where the cloth changes, and is in the mismatch already.
+            findings = [each for each in findings if each.mask.shape[1] < tile.columns / 8]
+        return [Judged(tile, findings, self._foreign_since)]
+
+    def _go_untaught(self, current: Adaptation) -> None:
+        if self._set_aside is None:
+            self._set_aside, self._foreign_since = current, self._unlike[0].first_line
+        self._learn(self._unlike[1:])
+
+    def _matches_again(self, tile: Tile) -> bool:
+        if self._set_aside is None:
+            return False
+        style = self._set_aside.style
+        if inspect_tile(tile, style, self._network).strangeness > 1:
+            return False
+        self._use(self._set_aside)
+        self._set_aside = self._foreign_since = None
+        return True

@@ -1,6 +1,7 @@
 """Takes a woven or printed pattern out of cloth, by matching patches to a faultless swatch."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 
 import cv2
@@ -9,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from edged.arrays import Floats
+from edged.cloth.lamp import lamp_profile, line_light, stiff_curve
 from edged.detect.profile import medians
 from edged.detect.specks import autocovariance
 
@@ -20,7 +22,11 @@ _SAMPLE_STEP = 3
 _ELSEWHERE = 32
 _REPAIR_MATCHES = 7
 _MATCHES = 3
-_QUERIES_AT_ONCE = 128
+_QUERIES_AT_ONCE = 64
+_LIGHT_PROBES = 96
+_LEVEL_WEIGHT = 2
+_SLIP_PX = 2
+_WAYS = (1, 0), (0, 1)
 
 Corners = NDArray[np.intp]
 
@@ -52,60 +58,113 @@ class Pattern:
     corners: Corners
     """(2, n): the rows and columns at which the swatch's patches start."""
     sketches: Floats
+    """(n, d): each patch's coarse shape, and last its brightness."""
+    noise: float = 1
+    """The sd of what is left of good cloth, away from the pattern's edges."""
 
-    def expected(self, planes: Floats) -> Floats:
-        """What these planes would be with no fault and no noise."""
+    def remove(self, planes: Floats) -> tuple[Floats, Floats]:
+        """What the pattern does not explain, and the light on each column of each plane."""
         planes = planes[: len(self.swatch)]
-        return _rebuild(planes, self, _MATCHES, 0)
+        expected = _rebuild(planes, self, _MATCHES)
+        rest, lamps = _without_light(planes - expected)
+        # At a sharp edge, a match that is a little out of place leaves a lot behind.
+        across, along = (cv2.Sobel(expected[0], -1, *way, scale=_SLIP_PX / 8) for way in _WAYS)
+        slope = across * across + along * along
+        rest /= np.sqrt(1 + cv2.blur(slope, (3, 3)) / np.float32(self.noise**2))
+        return rest, lamps
 
 
-def learn_pattern(planes: Floats, repeat: float) -> Pattern:
-    count = int(np.clip(4 * repeat**2, 6144, 24576))
-    raw = _catalogue(planes, 2 * count)
-    elsewhere = min(_ELSEWHERE, min(planes.shape[1:]) // 6)
-    repaired = _rebuild(planes, raw, _REPAIR_MATCHES, elsewhere)
-    return _catalogue(repaired, count)
+def learn_pattern(planes: Floats) -> Pattern | None:
+    """From a piece of cloth that may have faults. None if it has no pattern."""
+    if min(planes.shape[1:]) < 2 * PATCH:
+        return None
+    flat, _ = _without_light(planes)
+    if (repeat := find_repeat(flat[0])) is None:
+        return None
+    count = int(np.clip(2 * repeat**2, 4096, 12288))
+    # With too few repeats in sight, a patch's only likenesses are in its own row or column.
+    elsewhere = [_ELSEWHERE * (side >= max(3 * repeat, 5 * _ELSEWHERE)) for side in flat.shape[1:]]
+    swatch = planes - planes.mean(axis=(1, 2), keepdims=True)
+    for _ in range(2):
+        repaired = _rebuild(swatch, _catalogue(swatch, 2 * count), _REPAIR_MATCHES, elsewhere)
+        rest, lamps = _without_light(swatch - repaired)
+        along = np.array([line_light(plane, len(plane) // 4)[0] for plane in rest])
+        swatch = swatch - lamps[:, None] - along[..., None]
+    noise = 1.48 * float(medians(np.abs(rest[0, ::2, ::2]).ravel()))
+    return replace(_catalogue(repaired, count), noise=max(noise, 0.004))
+
+
+def _without_light(planes: Floats) -> tuple[Floats, Floats]:
+    lamps = np.array([lamp_profile(plane) for plane in planes])
+    return planes - lamps[:, None], lamps
 
 
 def _catalogue(swatch: Floats, count: int) -> Pattern:
-    limits = np.array(swatch.shape[1:])[:, None] - PATCH + 1
+    """With more of the busy patches, since one flat patch is much like another."""
+    rng = np.random.default_rng(0)
     count -= count % (_MATCHES * _REPAIR_MATCHES)
-    corners = np.random.default_rng(0).integers(0, limits, (2, count))
-    return Pattern(swatch, corners, _sketch(swatch, corners))
+    corners = rng.integers(0, np.array(swatch.shape[1:])[:, None] - PATCH + 1, (2, 4 * count))
+    sketches = _sketch(swatch, corners)
+    busy = np.linalg.norm(sketches[:, :-1], axis=1).astype(np.float64) + 1e-6
+    busy += 0.7 * busy.mean()
+    chosen = rng.permutation(rng.choice(len(busy), count, replace=False, p=busy / busy.sum()))
+    return Pattern(swatch, corners[:, chosen], sketches[chosen])
 
 
 def _sketch(planes: Floats, corners: Corners) -> Floats:
-    """A patch's coarse shape, whatever its brightness, so that a stain does not spoil the match."""
-    parts = []
+    """A patch's shape apart from its brightness, so that a stain does not spoil the match."""
+    shapes, levels = [], []
     for number, plane in enumerate(planes):
         step = _SAMPLE_STEP * (2 if number else 1)
         patches = sliding_window_view(cv2.GaussianBlur(plane, (0, 0), step / 2), (PATCH, PATCH))
         samples = patches[:, :, step // 2 :: step, step // 2 :: step][*corners]
         samples = samples.reshape(corners.shape[1], -1)
-        parts.append(samples - samples.mean(axis=1, keepdims=True))
-    return np.hstack(parts)
+        levels.append(samples.mean(axis=1, keepdims=True))
+        shapes.append(samples - levels[-1])
+    return np.hstack([*shapes, levels[0]])
 
 
-def _rebuild(planes: Floats, pattern: Pattern, matches: int, elsewhere: int) -> Floats:
-    """Blends, for overlapping patches, the median of their best match in each of several lots."""
+def _match(
+    sketches: Floats, corners: Corners, pattern: Pattern, lots: int, elsewhere: Sequence[int]
+) -> Corners:
+    """For each sketch, the nearest patch in each of several lots. Brightness only breaks ties."""
+    known = np.column_stack([pattern.sketches[:, : sketches.shape[1] - 1], pattern.sketches[:, -1]])
+    shapes = (known[:, :-1] ** 2).sum(axis=1) / -2
+
+    def nearest(queries: Floats, at: Corners, columns: Floats, lots: int) -> Corners:
+        best = np.empty((len(queries), lots), np.intp)
+        queries = np.column_stack([queries, np.ones(len(queries), np.float32)])
+        for start in range(0, len(best), _QUERIES_AT_ONCE):
+            some = slice(start, start + _QUERIES_AT_ONCE)
+            likeness = queries[some] @ columns.T
+            for here, there, reach in zip(at[:, some], pattern.corners, elsewhere, strict=True):
+                if reach:
+                    near = np.abs(here.astype(np.int16)[:, None] - there.astype(np.int16)) < reach
+                    likeness -= near * np.float32(1e4)
+            best[some] = likeness.reshape(len(likeness), lots, -1).argmax(axis=2)
+        return best + np.arange(lots) * (len(columns) // lots)
+
+    # Busy patches match by shape alone, and so tell how the light differs from the swatch's.
+    few = np.arange(0, len(sketches), max(len(sketches) // _LIGHT_PROBES, 1) | 1)
+    found = nearest(sketches[few, :-1], corners[:, few], np.c_[known[:, :-1], shapes], 1)[:, 0]
+    busy = (sketches[few, :-1] ** 2).sum(axis=1) + 1e-6
+    offsets, columns = sketches[few, -1] - known[found, -1], corners[1]
+    light = stiff_curve(columns[few], offsets, busy, columns.max() + 1)[columns]
+    relit = np.column_stack([sketches[:, :-1], (sketches[:, -1] - light) * _LEVEL_WEIGHT])
+    return nearest(
+        relit, corners, np.c_[known, shapes - _LEVEL_WEIGHT / 2 * known[:, -1] ** 2], lots
+    )
+
+
+def _rebuild(
+    planes: Floats, pattern: Pattern, lots: int, elsewhere: Sequence[int] = (0, 0)
+) -> Floats:
+    """Blends, for overlapping patches, the median of their matches."""
     starts = [
         np.unique(np.r_[0 : side - PATCH : _STRIDE, side - PATCH]) for side in planes.shape[1:]
     ]
     corners = np.array(np.meshgrid(*starts, indexing="ij")).reshape(2, -1)
-    sketches = _sketch(planes, corners)
-    known = pattern.sketches[:, : sketches.shape[1]]
-    known = np.column_stack([known, (known**2).sum(axis=1) / -2]).T
-    sketches = np.column_stack([sketches, np.ones(len(sketches), np.float32)])
-    best = np.empty((len(sketches), matches), np.intp)
-    for start in range(0, len(best), _QUERIES_AT_ONCE):
-        some = slice(start, start + _QUERIES_AT_ONCE)
-        likeness = sketches[some] @ known
-        if elsewhere:
-            for here, there in zip(corners[:, some], pattern.corners, strict=True):
-                near = np.abs(here.astype(np.int16)[:, None] - there.astype(np.int16)) < elsewhere
-                likeness -= near * np.float32(1e4)
-        best[some] = likeness.reshape(len(likeness), matches, -1).argmax(axis=2)
-    best += np.arange(matches) * (known.shape[1] // matches)
+    best = _match(_sketch(planes, corners), corners, pattern, lots, elsewhere)
     swatch = pattern.swatch[: len(planes)]
     found = sliding_window_view(swatch, (PATCH, PATCH), axis=(1, 2))[:, *pattern.corners[:, best.T]]
     patches = _middle(list(found.swapaxes(0, 1)))

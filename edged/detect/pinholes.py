@@ -34,7 +34,7 @@ def lone_pinholes(light: Floats, highlights: Floats) -> Mask:
         CELL // 2 :: CELL, CELL // 2 :: CELL
     ]
     nearby = cv2.filter2D(cells, -1, _NEIGHBOURHOOD, borderType=cv2.BORDER_CONSTANT)
-    lone = cells & (nearby <= _CELLS_OF_ONE)
+    lone = np.where(nearby <= _CELLS_OF_ONE, cells, 0)
     return np.asarray(cv2.dilate(lone, np.ones((3, 3), np.uint8)) > 0)
 
 

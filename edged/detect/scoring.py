@@ -9,8 +9,10 @@ from edged.arrays import Floats, Mask
 from edged.cloth.strips import CELL
 from edged.cloth.tiles import Tile
 from edged.detect.baseline import Sample, deviations, read_channels
+from edged.detect.channels import TEXTURE
 from edged.detect.findings import Finding, find
 from edged.detect.measure import Cells, clear_of_selvedges, measure
+from edged.detect.profile import medians
 from edged.detect.style import Style
 from edged.features.network import Network
 from edged.features.store import DEPTHS
@@ -19,13 +21,19 @@ SAMPLES_PER_TILE = 512
 # Cloth this near to being flagged, or this many cells from such cloth, is never learned from.
 _SUSPECT = 0.85
 _SUSPECT_REACH = 4
+_CUT_MOTIFS = 3
+_UNLIKE_HUE = 0.12
 
 
 @dataclass(frozen=True)
 class Verdict:
     findings: list[Finding]
-    peaks: Floats
-    """Each channel's highest score on the tile's own lines."""
+    peak: float
+    """The highest score on the tile's own lines, as it would be at a level of 1."""
+    strangeness: float
+    """Over 1 if most of the tile, by its texture or its hue, is not the style's cloth."""
+    light: Floats
+    """The log brightness of the lamp on each of its lines."""
     sample: Sample
     """Some of its good cells."""
 
@@ -36,18 +44,42 @@ def inspect_tile(tile: Tile, style: Style, network: Network) -> Verdict:
 
 def score_cells(cells: Cells, style: Style, samples: int = SAMPLES_PER_TILE) -> Verdict:
     values, scores = channel_scores(cells, style)
-    suspect = (scores.max(axis=0) >= _SUSPECT).astype(np.uint8)
-    good = cv2.dilate(suspect, np.ones((2 * _SUSPECT_REACH + 1,) * 2, np.uint8)) == 0
-    sample = draw_sample(cells, values, good, samples, style.weave.depth)
-    return Verdict(find(scores, cells), scores[:, own_rows(cells)].max(axis=(1, 2)), sample)
+    return Verdict(
+        find(scores, cells),
+        float(scores[:, own_rows(cells)].max()) * style.level,
+        _strangeness(cells, values, style),
+        cells.lights[0, cells.tile.above :][: cells.tile.count],
+        good_sample(cells, values, scores, samples, style),
+    )
 
 
 def channel_scores(cells: Cells, style: Style) -> tuple[Floats, Floats]:
     """Each channel's values, and their scores, at which 1 is the threshold."""
-    lanes = style.lanes.columns(cells.tile)
-    values, trust = read_channels(cells, style.dictionary, lanes)
-    scores = deviations(values, trust, style.norms, cells.tile.across(), lanes)
-    return values, scores / style.thresholds[:, None, None]
+    selvedges = style.lanes.selvedges(cells.tile)
+    values, trust = read_channels(cells, style.dictionary, selvedges)
+    scores = deviations(values, trust, style.norms, cells.tile.across(), selvedges)
+    scores /= style.thresholds[:, None, None] * style.level
+    if style.weave.pattern:  # A selvedge cuts through motifs, in ways that no swatch holds.
+        scores[..., selvedges] /= _CUT_MOTIFS
+    style.lanes.excuse(scores, cells.tile, cells.rows.start)
+    return values, scores
+
+
+def good_sample(cells: Cells, values: Floats, scores: Floats, count: int, style: Style) -> Sample:
+    suspect = (scores.max(axis=0) >= _SUSPECT).astype(np.uint8)
+    good = cv2.dilate(suspect, np.ones((2 * _SUSPECT_REACH + 1,) * 2, np.uint8)) == 0
+    return draw_sample(cells, values, good, count, style.weave.depth)
+
+
+def _strangeness(cells: Cells, values: Floats, style: Style) -> float:
+    body = clear_of_selvedges(cells.tile)
+    across, norms = cells.tile.across()[body], style.norms
+    centre, spread = (norm.at(across)[:, TEXTURE] for norm in (norms.centre, norms.spread))
+    texture = medians(((values[TEXTURE, own_rows(cells), body] - centre) / spread).ravel())
+    hues = zip(medians(cells.lights[1:].T), style.weave.tint, strict=False)
+    return float(
+        max([abs(texture) / style.unlike_sd, *(abs(a - b) / _UNLIKE_HUE for a, b in hues)])
+    )
 
 
 def own_rows(cells: Cells) -> slice:

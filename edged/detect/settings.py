@@ -8,6 +8,7 @@ class Settings:
     mm_per_pixel: float = 0.2
     mm_per_line: float = 0.2
     smallest_defect_mm: float = 1.0
+    false_alarms_per_100m: float = 5
 
     @property
     def pinhole_px(self) -> int:

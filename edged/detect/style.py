@@ -1,34 +1,14 @@
 """A style: the memory of one good cloth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-import numpy as np
-
-from edged.arrays import Floats, Mask
-from edged.cloth.strips import CELL
-from edged.cloth.tiles import Tile
+from edged.arrays import Floats
 from edged.detect.baseline import Dictionary, Norms
+from edged.detect.lanes import Lanes, Mark
 from edged.detect.measure import Weave
 from edged.detect.pattern import Pattern
 from edged.detect.profile import Profile
 from edged.lowrank.warm import Subspace
-
-
-@dataclass(frozen=True)
-class Lanes:
-    """Parts of the width that differ from the rest all along the cloth, and are meant to."""
-
-    left_selvedge: int = 0
-    """In cells."""
-    right_selvedge: int = 0
-
-    def columns(self, tile: Tile) -> Mask:
-        lanes = np.zeros(tile.packed.shape[2] // CELL, bool)
-        if tile.edges.left_in_view:
-            lanes[: self.left_selvedge] = True
-        if tile.edges.right_in_view and self.right_selvedge:
-            lanes[-self.right_selvedge :] = True
-        return lanes
 
 
 @dataclass(frozen=True)
@@ -38,8 +18,15 @@ class Style:
     norms: Norms
     lanes: Lanes
     thresholds: Floats
-    """For each channel, the deviation that scores 1."""
+    """For each channel, the deviation that scores 1 at a `level` of 1."""
+    level: float
+    """Scales every threshold to the false-alarm budget."""
     pinhole_px: int
+    unlike_sd: float = 1.5
+    """A tile whose middling cell is this far from the norm is some other cloth."""
+
+    def accepting(self, mark: Mark) -> "Style":
+        return replace(self, lanes=replace(self.lanes, marks=[*self.lanes.marks, mark]))
 
 
-STYLE_CLASSES = Style, Weave, Pattern, Profile, Dictionary, Subspace, Norms, Lanes
+STYLE_CLASSES = Style, Weave, Pattern, Profile, Dictionary, Subspace, Norms, Lanes, Mark

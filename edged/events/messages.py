@@ -73,6 +73,8 @@ class Status(Body):
     speed_m_per_min: float
     provider: str | None
     open_defects: int
+    style: str | None = None
+    alarms: list[str] = []
 
 
 Journalled = Defect | Gap | Alarm | Roll

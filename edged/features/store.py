@@ -16,12 +16,12 @@ MODEL_NAME = "vgg16-1"
 @dataclass(frozen=True)
 class Depth:
     channels: tuple[int, ...]
-    """Kept in each layer, of VGG16's 64, 64, 128 and 128."""
+    """Kept in each layer, of VGG16's 64."""
     padded_cells: int
     """How many cells at each border see the convolutions' padding."""
 
 
-DEPTHS = {"conv1_2": Depth((16, 32), 1), "conv2_2": Depth((16, 32, 64, 64), 2)}
+DEPTHS = {"conv1_2": Depth((16, 32), 1)}
 
 
 def model_path(folder: Path, depth: str) -> Path:

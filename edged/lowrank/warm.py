@@ -77,7 +77,8 @@ def _shrinkage(along: Floats, slack: Floats, sparsity: float) -> Floats:
     """Per row y, the t >= 0 at which |y / (slack + t)| falls to `sparsity`, by Newton's method."""
     squares = np.ascontiguousarray((along * along).T)
     slack = slack.astype(along.dtype)[:, None]
-    shrinkage = np.zeros(len(along), along.dtype)
+    # No one direction alone may exceed it, which gives a start just below the answer.
+    shrinkage: Floats = (np.sqrt(squares) / sparsity - slack).max(axis=0, initial=0)
     for _ in range(NEWTON_STEPS):
         inverse = 1 / (slack + shrinkage)
         terms = squares * inverse * inverse

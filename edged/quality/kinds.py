@@ -7,16 +7,14 @@ Kind = Literal["warp", "weft", "hole", "spot", "area"]
 AREA_MM = 20
 SHORTEST_RUN_MM = 10
 ELONGATED = 2.5
-# Light that comes through a hole is at least this much brighter than the cloth, as a logarithm.
-HOLE_BRIGHTNESS = 0.45
 
 
-def classify(width_mm: float, length_mm: float, area_mm2: float, brightest: float) -> Kind:
+def classify(width_mm: float, length_mm: float, area_mm2: float, see_through: bool) -> Kind:
     longest = max(width_mm, length_mm)
     # A skewed pick has a tall box, so thickness comes from the area inside the outline.
     thickness = area_mm2 / longest
     elongated = longest >= SHORTEST_RUN_MM and longest >= ELONGATED * min(width_mm, length_mm)
-    if brightest >= HOLE_BRIGHTNESS and not elongated and longest < 5 * thickness:
+    if see_through and not elongated and longest < 5 * thickness:
         return "hole"
     if thickness >= AREA_MM and not (elongated and width_mm > length_mm):
         return "area"

@@ -6,10 +6,11 @@ from typing import Literal
 from pydantic import BaseModel
 
 from edged.cloth.strips import Skipped
+from edged.cloth.tiles import Tile
 from edged.detect.findings import Finding
 from edged.detect.settings import Settings
 from edged.events.messages import Defect, Gap, Journalled, Roll
-from edged.quality.tracker import Track, Tracker
+from edged.quality.tracker import Box, Track, Tracker
 
 # A growing defect is announced each time it is this much larger, and at least this often.
 _GROWTH = 1.25
@@ -25,6 +26,10 @@ class Account(BaseModel):
     roll: str | None = None
     position_mm: float = 0
     open: dict[str, Defect] = {}
+    alarms: dict[str, str] = {}
+    style: str | None = None
+    teaching: bool = False
+    configured_style: str | None = None
     gap: Gap | None = None
     """Still growing, and not yet announced."""
 
@@ -34,6 +39,7 @@ class Ledger:
         self.account = account
         self._settings = settings
         self._tracker = Tracker(settings)
+        self._foreign: Track | None = None
         self._ids: dict[int, str] = {}
         # Lines count from 0 at every start of the camera, and the roll goes on from here.
         self._origin_mm = account.position_mm
@@ -67,8 +73,32 @@ class Ledger:
         events += self._advance([], end_line)
         return events + self._end_gap() if length_mm >= _LONGEST_GAP_MM else events
 
+    def foreign(self, tile: Tile, since_line: int) -> list[Journalled]:
+        """Extends the one defect that stands for cloth unlike the style, or opens it."""
+        box = Box(0, since_line, tile.edges.right - tile.edges.left, tile.first_line + tile.count)
+        others: list[Track] = []
+        if self._foreign is None:
+            self._foreign, *others = self._tracker.detach(box) or [Track(box, box, 1, 0, False)]
+            self._foreign.foreign = True
+            if self._foreign.number is None:
+                self._tracker.number(self._foreign)
+        for other in others:
+            other.closed = True
+        self._foreign.box |= box
+        return self._report([*others, self._foreign])
+
+    def end_foreign(self) -> list[Journalled]:
+        track, self._foreign = self._foreign, None
+        if track is None:
+            return []
+        track.closed = True
+        return self._report([track])
+
+    def open_track(self, defect_id: str) -> Track | None:
+        return next((t for t in self._tracker.open if self._ids[t.number or 0] == defect_id), None)
+
     def finish(self, roll_ended: bool) -> list[Journalled]:
-        events = self._end_gap() + self._report(self._tracker.finish())
+        events = self._end_gap() + self.end_foreign() + self._report(self._tracker.finish())
         account = self.account
         if roll_ended and account.roll is not None:
             length_m = round(account.position_mm / 1000, 6)

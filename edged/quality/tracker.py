@@ -59,7 +59,7 @@ class Track:
     """Where it was last seen."""
     score: float
     area: int
-    brightest: float
+    see_through: bool
     fresh: list[Finding] = field(default_factory=list)
     """What the last tile added."""
     number: int | None = None
@@ -67,17 +67,21 @@ class Track:
     """The older defect that this one turned out to belong to."""
     quiet_tiles: int = 0
     closed: bool = False
+    foreign: bool = False
+    """Whether it is cloth that does not match the style."""
 
     def kind(self, settings: Settings) -> Kind:
+        if self.foreign:
+            return "area"
         return classify(
             self.box.width * settings.mm_per_pixel,
             self.box.length * settings.mm_per_line,
             self.area * settings.mm_per_pixel * settings.mm_per_line,
-            self.brightest,
+            self.see_through,
         )
 
     def reach(self) -> tuple[int, int]:
-        """How far across and along its next part may lie."""
+        """How far across and along a further part of the same shape may lie."""
         if self.score < 1:
             return REACH, 0
         if self.box.width > 4 * self.box.length and self.box.width > 3 * REACH:
@@ -86,11 +90,20 @@ class Track:
             return REACH, min(max(self.box.length, REACH), RUNNING_REACH)
         return REACH, REACH
 
+    def continues_in(self, part: "Track") -> bool:
+        across, along = map(max, self.reach(), part.reach())
+        # A pick that crosses the lane of a broken end further on is another fault.
+        if part.box.width > self.front.width + 2 * REACH:
+            along = REACH
+        if max(self.box.length, part.box.length) > 6 * REACH:
+            across = REACH
+        return self.front.near(part.box, across, along)
+
     def absorb(self, other: "Track") -> None:
         self.box |= other.box
         self.score = max(self.score, other.score)
         self.area += other.area
-        self.brightest = max(self.brightest, other.brightest)
+        self.see_through |= other.see_through
         self.fresh += other.fresh
 
 
@@ -130,17 +143,30 @@ class Tracker:
             track.fresh, track.closed = [], True
         return defects
 
+    def detach(self, box: Box) -> list[Track]:
+        """Takes out the defects that are most of this box's width, oldest first, to be one."""
+        parts = [
+            t for t in self.open if t.box.width > box.width / 8 and t.box.bottom > box.top - REACH
+        ]
+        self._tracks = [track for track in self._tracks if track not in parts]
+        return sorted(parts, key=lambda track: track.number or 0)
+
+    def number(self, track: Track) -> None:
+        self._numbered += 1
+        track.number = self._numbered
+
     def _join(self, finding: Finding, seen: set[Track]) -> list[Track]:
         """Returns the defects that turn out to be part of an older one, closed."""
         box = Box.around(finding, finding.cloth_edge)
-        part = Track(box, box, finding.score, int(finding.mask.sum()), finding.brightest, [finding])
+        part = Track(
+            box, box, finding.score, int(finding.mask.sum()), finding.see_through, [finding]
+        )
         strong = finding.score >= 1
         part.quiet_tiles = 0 if strong else 1
         touching = [
             track
             for track in self._tracks
-            if (strong or track.score >= 1)
-            and track.front.near(box, *map(max, track.reach(), part.reach()))
+            if (strong or track.score >= 1) and track.continues_in(part)
         ]
         if not touching:
             self._tracks.append(part)
@@ -174,5 +200,4 @@ class Tracker:
             and track.score >= 1
             and size_mm >= self._settings.smallest_defect_mm
         ):
-            self._numbered += 1
-            track.number = self._numbered
+            self.number(track)

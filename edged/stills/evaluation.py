@@ -1,27 +1,37 @@
 """Runs the detector over a labelled set."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from edged.arrays import Mask, Pixels
+from edged.detect.settings import Settings
 from edged.errors import EdgedError
+from edged.features.network import Network
 from edged.images import read_image
 from edged.stills.batch import for_each_image
-from edged.stills.labelled import Case, read_cases
+from edged.stills.labelled import Case, fabric_of, read_cases, read_fabrics
 from edged.stills.metrics import Outcome, compare
-from edged.stills.picture import Result
+from edged.stills.picture import inspect_picture
+from edged.stills.teaching import teach_from_files
 
 
 def evaluate_folder(
-    folder: Path, inspect: Callable[[Path, Pixels], Result]
+    folder: Path, network: Network, settings: Settings, taught: bool
 ) -> Iterator[Outcome | EdgedError]:
     cases = {case.image: case for case in read_cases(folder)}
+    fabrics = read_fabrics(folder) if taught else {}
+    styles = {
+        name: teach_from_files(files, network, settings)[0] for name, files in fabrics.items()
+    }
 
     def judge(file: Path, pixels: Pixels) -> Outcome:
         truth = _truth(cases[file], pixels.shape[:2])
-        return compare(file.name, cases[file].defect_type, inspect(file, pixels), truth)
+        result = inspect_picture(
+            pixels, network, settings, styles.get(fabric_of(file, styles) or "")
+        )
+        return compare(file.name, cases[file].defect_type, result, truth)
 
     return (outcome for _, outcome in for_each_image(list(cases), judge, "Evaluating"))
 

@@ -1,6 +1,7 @@
 """Reads the layout of a labelled set of images."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -39,3 +40,22 @@ def _defect_type(stem: str) -> str:
     if named := re.fullmatch(r"\d+_(.+)_[^_]+", stem):
         return named[1]
     return re.sub(r"[\W_]*\d*$", "", stem) or "defect"
+
+
+def read_fabrics(folder: Path) -> dict[str, list[Path]]:
+    """The teaching images of each fabric."""
+    teach = folder / "teach"
+    folders = [teach, *sorted(teach.glob("*/"))]
+    fabrics = {each.name: images for each in folders if (images := _images(each))}
+    if not fabrics:
+        raise EdgedError(f"{teach}: no images to teach from. Put them in teach/<fabric>/.")
+    return fabrics
+
+
+def fabric_of(image: Path, fabrics: Collection[str]) -> str | None:
+    """The fabric whose name ends or starts the image's, or the only one that there is."""
+    if len(fabrics) == 1:
+        return next(iter(fabrics))
+    longest_first = sorted(fabrics, key=len, reverse=True)
+    last = [name for name in longest_first if image.stem.endswith((f"_{name}", f"-{name}"))]
+    return next(iter(last + [name for name in longest_first if image.stem.startswith(name)]), None)

@@ -22,6 +22,7 @@ class Outcome:
     score: float
     reported: bool
     found: bool
+    with_style: bool
     pixels: tuple[int, int, int, int]
     """True positives, false positives, false negatives and true negatives."""
 
@@ -31,7 +32,15 @@ def compare(name: str, defect_type: str | None, result: Result, truth: Mask) -> 
     extra, missed = int(np.count_nonzero(result.mask)) - hits, int(np.count_nonzero(truth)) - hits
     found = any(finds(defect.box, truth) for defect in result.defects)
     pixels = hits, extra, missed, truth.size - hits - extra - missed
-    return Outcome(name, defect_type, result.score, bool(result.defects), found, pixels)
+    return Outcome(
+        name,
+        defect_type,
+        result.score,
+        bool(result.defects),
+        found,
+        bool(result.matches_style),
+        pixels,
+    )
 
 
 def finds(box: Box, truth: Mask) -> bool:
@@ -54,6 +63,7 @@ def summarise(outcomes: Sequence[Outcome]) -> dict[str, Any]:
         "clean": len(clean),
         "flagged": len(flagged),
         "flagged_rate": _ratio(len(flagged), len(clean)),
+        "inspected_with_a_style": sum(outcome.with_style for outcome in outcomes),
         "by_type": {
             name: _of_defective([each for each in defective if each.defect_type == name], clean)
             for name in types

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 
 import numpy as np
@@ -10,10 +10,14 @@ import numpy as np
 from edged.arrays import Mask, Pixels
 from edged.cloth.strips import Slider, Strip
 from edged.cloth.tiles import NARROWEST, Flattener, Tile
+from edged.detect.bars import BarFinder
+from edged.detect.calibration import CLEAN_PICTURES_FLAGGED, level_for
 from edged.detect.findings import Finding
-from edged.detect.learning import learn
+from edged.detect.learning import learn, settle
+from edged.detect.measure import Cells, measure
 from edged.detect.scoring import Verdict, inspect_tile, score_cells
 from edged.detect.settings import Settings
+from edged.detect.style import Style
 from edged.errors import EdgedError
 from edged.features.network import Network
 from edged.quality.kinds import Kind
@@ -41,16 +45,38 @@ class Result:
     score: float
     defects: list[Spotted]
     mask: Mask
+    matches_style: bool | None = None
 
 
-def inspect_picture(pixels: Pixels, network: Network, settings: Settings) -> Result:
+def inspect_picture(
+    pixels: Pixels, network: Network, settings: Settings, taught: Style | None = None
+) -> Result:
     tiles = cut(pixels)
-    style, measured = learn(tiles[:_LEARNING_TILES], network, settings)
+    first, rest = tiles[:_LEARNING_TILES], tiles[_LEARNING_TILES:]
+    level = level_for(CLEAN_PICTURES_FLAGGED, len(pixels) * tiles[0].columns)
+    fitted = None
+    if taught:
+        taught = replace(taught, level=level, pinhole_px=settings.pinhole_px)
+        fitted = _from_style(first, taught, network)
+    style, measured = fitted or learn(first, network, settings.pinhole_px, level)
+    if taught and not fitted:  # Dust on the sensor is there whatever the cloth.
+        spots = [mark for mark in taught.lanes.marks if mark.lines]
+        style = replace(style, lanes=replace(style.lanes, marks=spots))
     verdicts = chain(
         (score_cells(cells, style, samples=0) for cells in measured),
-        (inspect_tile(tile, style, network) for tile in tiles[_LEARNING_TILES:]),
+        (inspect_tile(tile, style, network) for tile in rest),
     )
-    return _gather(zip(tiles, verdicts, strict=True), pixels.shape[:2], settings)
+    result = _gather(zip(tiles, verdicts, strict=True), pixels.shape[:2], settings, level)
+    return replace(result, matches_style=fitted is not None) if taught else result
+
+
+def _from_style(
+    tiles: list[Tile], style: Style, network: Network
+) -> tuple[Style, list[Cells]] | None:
+    """The style settled on this picture, unless most of the picture is some other cloth."""
+    measured = [measure(tile, style.weave, network, style.pinhole_px) for tile in tiles]
+    unlike = [score_cells(cells, style, samples=0).strangeness > 1 for cells in measured]
+    return None if np.mean(unlike) > 0.5 else (settle(style, measured), measured)
 
 
 def cut(pixels: Pixels) -> list[Tile]:
@@ -67,13 +93,14 @@ def cut(pixels: Pixels) -> list[Tile]:
 
 
 def _gather(
-    judged: Iterator[tuple[Tile, Verdict]], shape: tuple[int, ...], settings: Settings
+    judged: Iterator[tuple[Tile, Verdict]], shape: tuple[int, ...], settings: Settings, level: float
 ) -> Result:
-    tracker, peak = Tracker(settings), 0.0
+    tracker, bars, peak = Tracker(settings), BarFinder(), 0.0
     parts: dict[Track, list[Finding]] = {}
     for tile, verdict in judged:
-        peak = max(peak, float(verdict.peaks.max()))
-        for track in tracker.add(verdict.findings, tile.first_line + tile.count):
+        peak = max(peak, verdict.peak / level)
+        findings = verdict.findings + bars.add(tile, verdict.light, verdict.findings)
+        for track in tracker.add(findings, tile.first_line + tile.count):
             parts.setdefault(track, []).extend(track.fresh)
             if track.part_of is not None:
                 parts.setdefault(track.part_of, []).extend(parts.pop(track))

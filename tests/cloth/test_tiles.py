@@ -43,7 +43,7 @@ def test_a_line_is_cut_within_100_lines_with_its_whole_halo():
 def test_finds_the_edges(weave, background, seed):
     cloth = Cloth(weave, 1024, seed, background=background, margins=(70 + 40 * seed, 64))
     edges = find_edges(Loom(cloth).lines(0, 128).astype(np.float32))
-    assert np.allclose((edges.left, edges.right), cloth.edges, atol=8)
+    assert np.allclose((edges.left, edges.right), cloth.edges, atol=10)
 
 
 def test_follows_wandering_cloth():

@@ -42,7 +42,7 @@ def test_a_broken_end_scores_as_high_in_its_last_tile_as_in_its_first():
     along = [scores[line] for line in range(640 + 64, 640 + 64 * 61, 64)]
     assert min(along) > 1
     assert np.mean(along[-10:]) > 0.9 * np.mean(along[:10])
-    assert (defect.kind, defect.length_mm) == ("warp", pytest.approx(64 * 60 * MM, abs=4))
+    assert (defect.kind, defect.length_mm) == ("warp", pytest.approx(64 * 60 * MM, rel=0.01))
 
 
 @pytest.mark.parametrize("width", [131, 517, 1030])

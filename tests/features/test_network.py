@@ -43,14 +43,20 @@ def vgg16(weights, pixels, depth):
     return maps.reshape(len(maps), len(pixels) // 4, cell, -1, cell).mean(axis=(2, 4))
 
 
-@pytest.mark.parametrize("depth", DEPTHS)
-def test_the_export_is_vgg16_and_the_pruned_one_follows_it(weights, depth):
+@pytest.mark.parametrize("depth", ["conv1_2", "conv2_2"])
+def test_the_export_is_vgg16(weights, depth):
     pixels, inner = cloth(48, 64), np.s_[2:-2, 2:-2]
     expected = vgg16(weights, pixels, depth).transpose(1, 2, 0)[inner]
-    graph = export(grey_layers(weights)[: len(DEPTHS[depth].channels)]).SerializeToString()
+    graph = export(grey_layers(weights)[: {"conv1_2": 2, "conv2_2": 4}[depth]]).SerializeToString()
     session = ort.InferenceSession(graph, providers=["CPUExecutionProvider"])
     whole = session.run(None, {"pixels": pixels[None, None]})[0][0][inner]
     assert np.allclose(whole, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("depth", DEPTHS)
+def test_each_pruned_channel_follows_one_of_vgg16s(weights, depth):
+    pixels, inner = cloth(48, 64), np.s_[2:-2, 2:-2]
+    expected = vgg16(weights, pixels, depth).transpose(1, 2, 0)[inner]
     pruned = network().features(pixels, depth)[inner]
     errors = np.linalg.norm(pruned[..., None] - expected[..., None, :], axis=(0, 1))
     assert np.linalg.norm(errors.min(axis=1)) < 0.15 * np.linalg.norm(pruned)

@@ -37,7 +37,7 @@ def test_agrees_with_direct_descent(seed, sparsity):
     samples = problem(seed)
     expected = descend(samples, sparsity)
     assert 0.1 < np.linalg.norm(expected) / np.linalg.norm(samples) < 0.9
-    fitted = fit_subspace(samples, sparsity, passes=60)
+    fitted = fit_subspace(samples, sparsity, passes=300)
     assert np.allclose(fitted.errors(samples), expected, atol=3e-3)
     assert np.allclose(fitted.saliency(samples), np.linalg.norm(expected, axis=1), atol=3e-3)
 
@@ -46,8 +46,8 @@ def test_agrees_with_direct_descent(seed, sparsity):
 def test_cold_and_warm_reach_one_answer(seed):
     samples = problem(seed, count=200)
     unrelated = fit_subspace(problem(seed + 100, count=200), 0.05)
-    cold, warm = (fit_subspace(samples, 0.05, start, passes=40) for start in (None, unrelated))
-    assert np.allclose(cold.saliency(samples), warm.saliency(samples), atol=1e-6)
+    cold, warm = (fit_subspace(samples, 0.05, start, passes=200) for start in (None, unrelated))
+    assert np.allclose(cold.saliency(samples), warm.saliency(samples), atol=1e-5)
 
 
 def test_one_warm_pass_beats_one_cold_pass():

@@ -18,7 +18,7 @@ def test_the_same_picture_gives_the_same_answer_in_any_format(tmp_path):
     cv2.imwrite(str(tmp_path / "alpha.png"), np.dstack([colour, np.full_like(grey, 255)]))
     for name, pixels in {
         "grey.png": grey,
-        "grey.bmp": grey,
+        "bitmap.bmp": grey,
         "colour.tif": colour,
         "deep.png": grey.astype(np.uint16) * 257,
         "twelve.tiff": grey.astype(np.uint16) * 16,

@@ -24,10 +24,10 @@ def network():
 class Run:
     """Feed it frames; `events` holds what has come of them so far."""
 
-    def __init__(self, settings=None, **options):
+    def __init__(self, settings=None, style=None):
         self.feed, self.flattener = Feed(), Flattener()
-        self.inspection = Inspection(network(), settings or Settings(), Account(), **options)
-        self.events = self.inspection.ledger.start()
+        self.inspection = Inspection(network(), settings or Settings(), Account())
+        self.events = self.inspection.start() + self.inspection.choose(style)
 
     def add(self, first_line, pixels):
         self._judge(self.feed.add(first_line, pixels))

@@ -1,0 +1,39 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from edged.cli.arguments import ImagePaths, MmPerLine, MmPerPixel, ProviderName, SmallestMm
+from edged.cli.shared import open_network
+from edged.text import printable
+
+
+def teach(
+    paths: ImagePaths,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The style file to write.")],
+    mm_per_pixel: MmPerPixel = 0.2,
+    mm_per_line: MmPerLine = None,
+    smallest_defect_mm: SmallestMm = 1.0,
+    provider: ProviderName = "auto",
+) -> None:
+    """Learn a style from images of good cloth."""
+    from edged.detect.settings import Settings
+    from edged.detect.style_file import save_style
+    from edged.stills.batch import list_images
+    from edged.stills.teaching import teach_from_files
+
+    settings = Settings(mm_per_pixel, mm_per_line or mm_per_pixel, smallest_defect_mm)
+    style, used = teach_from_files(list_images(paths), open_network(provider), settings)
+    out.parent.mkdir(parents=True, exist_ok=True)
+    save_style(out, style, settings)
+    cloth = "plain" if style.weave.pattern is None else "patterned"
+    print(printable(f"{out}: {cloth} cloth, taught from {used} image{'s' * (used > 1)}"))
+    for mark in style.lanes.marks:
+        left, right = ((x - mark.cloth_edge) * mm_per_pixel for x in (mark.left, mark.right))
+        where = f"{left:.0f} to {right:.0f} mm from the left edge"
+        what = (
+            f"spot {where}, rows {mark.lines[0]} to {mark.lines[1]}"
+            if mark.lines
+            else f"lane {where}"
+        )
+        print(f"  Accepted, since every image has it: a {what}, score {mark.peaks.max():.1f}")

@@ -1,0 +1,62 @@
+"""Tells when a picture cannot be trusted to show the cloth."""
+
+from typing import Literal
+
+import numpy as np
+from scipy import fft
+
+from edged.arrays import Floats, Mask, Pixels
+
+Trouble = Literal["dark", "saturated", "frozen", "defocused", "no_cloth"]
+
+BAND_LINES = 8
+_DARK, _WHITE = 0.04, 0.98
+_SEGMENT, _SEGMENTS = 64, 12
+# Shares of a style's fine detail: below the first the weave is gone.
+_BLURRED = 0.28
+_LEAST_WEAVE, _LEAST_PATTERN = 0.008, 0.02
+
+
+def exposure_trouble(pixels: Pixels, left: int, right: int) -> Trouble | None:
+    """Looks for a run of bad lines between the columns where the cloth last was."""
+    sample = pixels[:, left : right : max((right - left) // 256, 1)].reshape(len(pixels), -1)
+    full_scale = np.iinfo(pixels.dtype).max
+    if _has_run(sample.mean(axis=1) < _DARK * full_scale, 2 * BAND_LINES):
+        return "dark"
+    if _has_run((sample >= _WHITE * full_scale).mean(axis=1) > 0.6, 2 * BAND_LINES):
+        return "saturated"
+    if _has_run((sample[1:] == sample[:-1]).all(axis=1), 2 * BAND_LINES):
+        return "frozen"
+    return None
+
+
+def detail(shade: Floats) -> Floats:
+    """For each band of lines, the contrast above the sensor's noise: of weave, and of pattern."""
+    length = min(_SEGMENT, shade.shape[1])
+    bands, count = max(len(shade) // BAND_LINES, 1), shade.shape[1] // length
+    segments = shade[: bands * BAND_LINES : 2, : count * length].reshape(bands, -1, count, length)
+    segments = segments[:, :, :: -(-count // _SEGMENTS)]
+    taper = np.hanning(length).astype(np.float32)
+    spectra = fft.rfft((segments - segments.mean(axis=3, keepdims=True)) * taper, _SEGMENT)
+    # The median over segments ignores a selvedge or a hole.
+    power = np.median((np.abs(spectra) ** 2).mean(axis=1), axis=1) / (taper @ taper) / 32
+    noise = power[:, 17:33].reshape(bands, 2, -1).mean(axis=2).min(axis=1, keepdims=True)
+    above = power - noise
+    sums = np.stack([above[:, 9:].sum(axis=1), above[:, 2:9].sum(axis=1)], axis=1)
+    return np.asarray(np.sqrt(np.maximum(sums, 0)), np.float32)
+
+
+def focus_trouble(details: Floats, usual: Floats | None) -> Trouble | None:
+    """`usual` is the least detail that the style's cloth shows, if there is a style."""
+    weave, pattern = details.T
+    if usual is None:
+        empty = (weave < _LEAST_WEAVE) & (pattern < _LEAST_PATTERN)
+        return "no_cloth" if empty.mean() > 0.5 else None
+    gone = weave < _BLURRED * usual[0]
+    if usual[0] < 2 * _LEAST_WEAVE or not _has_run(gone, 2):
+        return None
+    return "defocused" if np.median(pattern[gone]) > _BLURRED * usual[1] else "no_cloth"
+
+
+def _has_run(flags: Mask, length: int) -> bool:
+    return len(flags) >= length and bool(np.convolve(flags, np.ones(length)).max() >= length)

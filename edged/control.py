@@ -1,0 +1,90 @@
+"""Commands to a running daemon, over a socket in its state folder.
+
+Whoever may write to that socket may command the loom, so the folder's permissions are the guard.
+"""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Literal
+
+import zmq
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+
+from edged.errors import EdgedError
+
+SOCKET_NAME = "control"
+TIMEOUT_S = 15
+
+
+class _Command(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class ChooseStyle(_Command):
+    command: Literal["choose_style"] = "choose_style"
+    name: str
+
+
+class AdoptStyle(_Command):
+    command: Literal["adopt_style"] = "adopt_style"
+    file: Path
+
+
+class Teach(_Command):
+    command: Literal["teach"] = "teach"
+    name: str | None = None
+
+
+class AcceptLane(_Command):
+    command: Literal["accept_lane"] = "accept_lane"
+    defect: str
+
+
+class ListStyles(_Command):
+    command: Literal["list_styles"] = "list_styles"
+
+
+Command = ChooseStyle | AdoptStyle | Teach | AcceptLane | ListStyles
+COMMANDS: TypeAdapter[Command] = TypeAdapter(Annotated[Command, Field(discriminator="command")])
+
+
+class Answer(BaseModel):
+    ok: bool
+    message: str
+
+
+@contextmanager
+def endpoint(state_dir: Path) -> Iterator[str]:
+    """Through a descriptor, since a socket's path may not be longer than 107 bytes."""
+    folder = os.open(state_dir, os.O_PATH)
+    try:
+        yield f"ipc:///proc/self/fd/{folder}/{SOCKET_NAME}"
+    finally:
+        os.close(folder)
+
+
+def send_command(state_dir: Path, command: Command, timeout_s: float = TIMEOUT_S) -> str:
+    """The daemon's answer. A refusal, or no daemon, is an EdgedError."""
+    absent = EdgedError(
+        f"No edged is running on {state_dir}, or you may not command it. Start it with `edged run`."
+    )
+    if not os.access(state_dir / SOCKET_NAME, os.W_OK):
+        raise absent
+    with (
+        endpoint(state_dir) as address,
+        zmq.Context() as context,
+        context.socket(zmq.REQ) as socket,
+    ):
+        socket.linger, socket.immediate = 0, True
+        socket.connect(address)
+        if not socket.poll(1000, zmq.POLLOUT):
+            raise absent
+        socket.send_string(command.model_dump_json())
+        if not socket.poll(round(timeout_s * 1000)):
+            raise EdgedError("The daemon has not answered. It may still carry the command out.")
+        answer = Answer.model_validate_json(socket.recv())
+    if not answer.ok:
+        raise EdgedError(answer.message)
+    return answer.message

@@ -1,0 +1,73 @@
+"""Keeps the style in use, its name and its file in step."""
+
+from pathlib import Path
+
+import structlog
+
+from edged.daemon.inspection import Inspection
+from edged.daemon.styles import Shelf
+from edged.detect.style import Style
+from edged.detect.style_file import DamagedStyleError
+from edged.errors import EdgedError
+from edged.events.messages import Journalled
+
+
+class StyleKeeper:
+    def __init__(self, shelf: Shelf, inspection: Inspection) -> None:
+        self._shelf = shelf
+        self._inspection = inspection
+        self._account = inspection.ledger.account
+        self._saved: Style | None = None
+
+    def start(self, configured: Path | None) -> list[Journalled]:
+        """The config's style applies when it is new there; otherwise the last one chosen."""
+        account = self._account
+        if configured and str(configured) != account.configured_style:
+            events = self.adopt(configured)
+            account.configured_style = str(configured)
+            return events
+        account.configured_style = str(configured) if configured else None
+        if account.style is None or account.teaching:
+            return self.teach(account.style)
+        try:
+            return self.choose(account.style)
+        except (EdgedError, OSError) as error:
+            detail = f"{error} A new one is being taught."
+            if isinstance(error, DamagedStyleError):
+                detail += f" The file is now {self._shelf.set_aside(account.style).name}."
+            return self.teach(None) + self._inspection.alarms.set("style_unusable", True, detail)
+
+    def choose(self, name: str) -> list[Journalled]:
+        return self._change(name, self._shelf.load(name))
+
+    def adopt(self, file: Path) -> list[Journalled]:
+        """Puts a style file on the shelf, under its own name, and chooses it."""
+        style = self._shelf.read(file)
+        self._shelf.save(file.stem, style)
+        return self._change(file.stem, style)
+
+    def teach(self, name: str | None) -> list[Journalled]:
+        name = name or self._shelf.fresh_name()
+        self._shelf.path(name)
+        return self._change(name, None)
+
+    def save_changes(self) -> list[Journalled]:
+        """Stores the style once it has been taught, or has had a lane accepted."""
+        taught, name = self._inspection.memory.taught, self._account.style
+        if taught is None or taught is self._saved or name is None:
+            return []
+        self._saved = taught
+        try:
+            self._shelf.save(name, taught)
+        except OSError as error:
+            detail = f"It is in use, but could not be saved: {error.strerror}."
+            return self._inspection.alarms.set("style_unusable", True, detail)
+        self._account.teaching = False
+        structlog.get_logger().info("style saved", style=name)
+        return []
+
+    def _change(self, name: str, style: Style | None) -> list[Journalled]:
+        events = self._inspection.choose(style)
+        self._saved = self._inspection.memory.taught
+        self._account.style, self._account.teaching = name, style is None
+        return events + self._inspection.alarms.set("style_unusable", False)

@@ -1,0 +1,62 @@
+"""Every alarm, with its likely cause and its remedy, and which of them are raised."""
+
+from edged.events.messages import Alarm, Journalled
+
+ALARMS = {
+    "dark": (
+        "The picture is dark, so the cloth is not being inspected.",
+        "Check the lamp and its supply, the lens cap and the exposure.",
+    ),
+    "saturated": (
+        "The picture is white, so the cloth is not being inspected.",
+        "Check that cloth is in view, then shorten the exposure or dim the lamp.",
+    ),
+    "frozen": (
+        "The camera repeats one frozen line, so the cloth is not being inspected.",
+        "Switch the camera off and on, and check that it is not sending a test picture.",
+    ),
+    "defocused": (
+        "The picture is out of focus, so the cloth is not being inspected.",
+        "Clean and focus the lens, and check the cloth's height. If the cloth is new, teach it.",
+    ),
+    "no_cloth": (
+        "No weave is in view, so nothing is being inspected.",
+        "Check that cloth lies under the camera, and that the lens is clean and in focus.",
+    ),
+    "style_mismatch": (
+        "The cloth does not match its style. It is being inspected untaught.",
+        "Check the weft yarn and the pick density, then the focus. If the change is meant, "
+        "choose or teach a style with `edged style`.",
+    ),
+    "style_unusable": (
+        "The style could not be used.",
+        "Choose or teach a style with `edged style`.",
+    ),
+    "behind": (
+        "Inspection cannot keep up with the cloth, and is skipping some.",
+        "Slow the cloth, stop other work on this computer, or use more cores or a GPU.",
+    ),
+}
+
+
+class Alarms:
+    """`raised` maps codes to their messages, and belongs to the account that is saved."""
+
+    def __init__(self, raised: dict[str, str]) -> None:
+        self.raised = raised
+
+    def set(self, code: str, on: bool, detail: str = "") -> list[Journalled]:
+        """An event only if this changes anything."""
+        if on == (code in self.raised):
+            return []
+        message, remedy = ALARMS[code]
+        if on:
+            message = self.raised[code] = f"{message} {detail}".strip()
+        else:
+            message = self.raised.pop(code)
+        return [
+            Alarm(code=code, state="raised" if on else "cleared", message=message, remedy=remedy)
+        ]
+
+    def clear_all(self) -> list[Journalled]:
+        return [event for code in list(self.raised) for event in self.set(code, False)]
