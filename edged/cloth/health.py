@@ -11,17 +11,20 @@ Trouble = Literal["dark", "saturated", "frozen", "defocused", "no_cloth"]
 
 BAND_LINES = 8
 _DARK, _WHITE = 0.04, 0.98
+_DIMMED = 0.25
 _SEGMENT, _SEGMENTS = 64, 12
 # Shares of a style's fine detail: below the first the weave is gone.
 _BLURRED = 0.28
 _LEAST_WEAVE, _LEAST_PATTERN = 0.008, 0.02
 
 
-def exposure_trouble(pixels: Pixels, left: int, right: int) -> Trouble | None:
-    """Looks for a run of bad lines between the columns where the cloth last was."""
+def exposure_trouble(pixels: Pixels, left: int, right: int, brightness: float) -> Trouble | None:
+    """Looks for a run of bad lines where the cloth last was, at this share of full scale."""
     sample = pixels[:, left : right : max((right - left) // 256, 1)].reshape(len(pixels), -1)
     full_scale = np.iinfo(pixels.dtype).max
-    if _has_run(sample.mean(axis=1) < _DARK * full_scale, 2 * BAND_LINES):
+    if _has_run(
+        sample.mean(axis=1) < max(_DARK, _DIMMED * brightness) * full_scale, 2 * BAND_LINES
+    ):
         return "dark"
     if _has_run((sample >= _WHITE * full_scale).mean(axis=1) > 0.6, 2 * BAND_LINES):
         return "saturated"
@@ -55,7 +58,7 @@ def focus_trouble(details: Floats, usual: Floats | None) -> Trouble | None:
     gone = weave < _BLURRED * usual[0]
     if usual[0] < 2 * _LEAST_WEAVE or not _has_run(gone, 2):
         return None
-    return "defocused" if np.median(pattern[gone]) > _BLURRED * usual[1] else "no_cloth"
+    return "defocused" if np.median(pattern[gone]) > _BLURRED / 2 * usual[1] else "no_cloth"
 
 
 def _has_run(flags: Mask, length: int) -> bool:

@@ -6,31 +6,46 @@ from scipy import ndimage
 
 from edged.arrays import Floats
 
+# The least change of light, as a logarithm, that counts as switching.
+LEAST_STEP = 0.08
 _COLUMNS_PER_BEND = 512
-_MOST_FLICKER = 0.12
+_MOST_FLICKER = 0.2
 
 
-def lamp_profile(plane: Floats) -> Floats:
-    """The light on each column."""
+def lamp_profile(plane: Floats, before: Floats | None = None) -> Floats:
+    """The light on each column. Knowing it from `before` keeps a wide stain from bending it."""
     width = plane.shape[1]
-    means = cv2.resize(plane.mean(axis=0)[None], (width // 8, 1), interpolation=cv2.INTER_AREA)[0]
-    return stiff_curve((np.arange(len(means)) + 0.5) * width / len(means), means, 1, width)
+
+    def coarse(row: Floats) -> Floats:
+        return np.asarray(cv2.resize(row[None], (width // 8, 1), interpolation=cv2.INTER_AREA)[0])
+
+    means = coarse(plane.mean(axis=0))
+    columns = (np.arange(len(means)) + 0.5) * width / len(means)
+    return stiff_curve(columns, means, 1, width, None if before is None else coarse(before))
 
 
-def stiff_curve(columns: Floats, levels: Floats, trust: Floats | float, width: int) -> Floats:
+def stiff_curve(
+    columns: Floats, levels: Floats, trust: Floats | float, width: int, guess: Floats | None = None
+) -> Floats:
     """A curve through the levels, too stiff to follow a stain, a stripe or a running fault."""
     degree = min(2 + width // _COLUMNS_PER_BEND, 12, len(levels) // 8)
     basis = _basis(columns / width, degree)
-    weights = np.ones(len(levels))
+    weights: Floats = np.ones(len(levels))
+    if guess is not None:
+        weights = _weights(levels - guess - np.sort(levels - guess)[len(levels) // 2])
     for _ in range(4):
         weighted = basis.T * (weights * trust)
         gram = weighted @ basis
         terms = np.linalg.solve(gram + 1e-7 * gram[0, 0] * np.eye(degree + 1), weighted @ levels)
-        misfit = np.abs(levels - basis @ terms)
-        weights = 1 / (1 + (misfit / (3 * np.sort(misfit)[len(misfit) // 2] + 1e-4)) ** 2)
+        weights = _weights(levels - basis @ terms)
     knots = np.linspace(0, 1, width // 16 + 2)
     curve = np.interp(np.arange(width) / width, knots, _basis(knots, degree) @ terms)
     return curve.astype(np.float32)
+
+
+def _weights(misfit: Floats) -> Floats:
+    usual = np.sort(np.abs(misfit))[len(misfit) // 2]
+    return np.asarray(1 / (1 + (misfit / (4 * usual + 1e-4)) ** 2) ** 2)
 
 
 def _basis(places: Floats, degree: int) -> Floats:
@@ -41,9 +56,11 @@ def _basis(places: Floats, degree: int) -> Floats:
 def line_light(plane: Floats, reach: int) -> tuple[Floats, Floats]:
     """The light on each line, as a steady part and a flicker. A pick or a bar is in neither."""
     parts = np.sort(cv2.resize(plane, (16, len(plane)), interpolation=cv2.INTER_AREA), axis=1)
-    level = parts[:, 4:12].mean(axis=1)
+    level = parts[:, 6:10].mean(axis=1)
     # A running median follows a step exactly, and ignores whatever is shorter than its reach.
     steady = ndimage.median_filter(level, 2 * reach + 1, mode="mirror")
-    flicker = level - ndimage.median_filter(level, 9, mode="mirror")
-    usual = min(3.5 * np.sort(np.abs(np.diff(level)))[len(level) // 2 - 1], _MOST_FLICKER)
-    return steady, np.clip(flicker, -usual, usual)
+    local = ndimage.median_filter(level, 9, mode="mirror")
+    usual = min(5 * np.sort(np.abs(np.diff(level)))[len(level) // 2 - 1], _MOST_FLICKER)
+    return steady, np.clip(level - local, -usual, usual) + np.clip(
+        local - steady, -usual / 4, usual / 4
+    )

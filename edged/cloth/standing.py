@@ -21,7 +21,6 @@ class StandingFilter:
         self._held: list[Pixels] = []
         self._previous: Floats | None = None
         self._passed: Floats | None = None
-        self._noise_share = 0.0
         self._moved = 0
 
     def moving(self, pixels: Pixels) -> Iterator[Pixels]:
@@ -38,7 +37,7 @@ class StandingFilter:
             return
         for row, line, repeated in zip(pixels[:, None], lines, repeats, strict=True):
             if self.standing:
-                yield from self._while_standing(row, line)
+                yield from self._while_standing(row, line, repeated)
             elif repeated:
                 yield from self._hold(row)
             else:
@@ -61,14 +60,13 @@ class StandingFilter:
         sharp = _energy(lines).mean() > 0.3 * _energy(self._passed[None])[0]
         if sharp and _repeats(last, earlier).all():
             self.standing, self._moved, self._held = True, 0, []
-            self._passed, self._noise_share = lines[-1], float(_change(last, earlier).mean())
+            self._passed = lines[-1]
         else:
             yield from self.release()
 
-    def _while_standing(self, row: Pixels, line: Floats) -> Iterator[Pixels]:
+    def _while_standing(self, row: Pixels, line: Floats, repeated: bool) -> Iterator[Pixels]:
         assert self._passed is not None
-        limit = min(2 * self._noise_share + 0.05, (1 + self._noise_share) / 2)
-        if _change(line[None], self._passed[None])[0] < limit:
+        if repeated and _repeats(line[None], self._passed[None])[0]:
             self._moved = 0
             return
         # Cloth that creeps is passed on a line at a time, whenever it has really changed.
@@ -89,8 +87,7 @@ def _sample(pixels: Pixels) -> Floats:
 
 
 def _energy(lines: Floats) -> Floats:
-    # Clipped, so that a cloth edge or a stripe, which is in every line, cannot outweigh the weave.
-    steps = np.clip(np.diff(lines), -0.3, 0.3)
+    steps = np.diff(lines)
     return np.asarray((steps * steps).sum(axis=(1, 2)))
 
 

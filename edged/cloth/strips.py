@@ -10,6 +10,8 @@ from edged.arrays import Pixels
 CELL = 4
 TILE_LINES = 64
 HALO = 32
+# A picture is all there at once, so it can afford a halo that tells wider bars from the light.
+STILL_HALO = 64
 FEWEST_LINES = 16
 
 
@@ -20,6 +22,7 @@ class Strip:
     first_line: int
     count: int
     above: int
+    halo: int
     pixels: Pixels
 
 
@@ -70,7 +73,7 @@ class Slider:
         keep_from = max(end - self._halo, self._held_from)
         self._held = [held[keep_from - self._held_from :]]
         self._held_from, self._next = keep_from, end
-        return Strip(first, end - first, above, rows)
+        return Strip(first, end - first, above, self._halo, rows)
 
 
 def _format(pixels: Pixels) -> object:

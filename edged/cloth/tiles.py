@@ -27,6 +27,7 @@ class Tile:
     first_line: int
     count: int
     above: int
+    halo: int
     left: int
     columns: int
     """How many columns are cloth. Rows and columns are padded to whole cells."""
@@ -51,6 +52,8 @@ class Flattener:
     def __init__(self) -> None:
         self._follower = EdgeFollower()
         self._last_seen: Edges | None = None
+        self._lamps: Floats | None = None
+        self._brightness = 0.0
 
     def flatten(self, strip: Strip) -> Tile:
         pixels: Pixels = strip.pixels.astype(np.float32)
@@ -60,15 +63,16 @@ class Flattener:
         seen = (
             self._last_seen if self._last_seen and self._last_seen.width == edges.width else edges
         )
-        if trouble := exposure_trouble(strip.pixels, seen.left, seen.right):
+        if trouble := exposure_trouble(strip.pixels, seen.left, seen.right, self._brightness):
             self._follower = EdgeFollower()
-        if not trouble or not exposure_trouble(strip.pixels, edges.left, edges.right):
+        if not trouble or not exposure_trouble(strip.pixels, edges.left, edges.right, 0):
             self._last_seen = edges
         left = edges.left + FRINGE * edges.left_in_view
         right = edges.right - FRINGE * edges.right_in_view
         if right - left < NARROWEST:
             edges, left, right = Edges(0, edges.width, edges.width), 0, edges.width
         brightness = float(grey[:, left:right].mean()) + 1e-3
+        level = brightness / np.iinfo(strip.pixels.dtype).max
         black = np.float32(_BLACK * brightness)
         planes = [np.log(grey[:, left:right] + black)]
         if pixels.ndim == 3:
@@ -76,7 +80,12 @@ class Flattener:
                 np.log(colour[:, left:right] + black) for colour in cv2.split(pixels)
             )
             planes += [red - green, blue - green]
-        lamps = np.array([lamp_profile(plane) for plane in planes])
+        known = self._lamps is not None and self._lamps.shape == (len(planes), edges.width)
+        before = self._lamps[:, left:right] if known and self._lamps is not None else [None] * 3
+        lamps = np.array([lamp_profile(*pair) for pair in zip(planes, before, strict=False)])
+        if not trouble:
+            self._lamps = np.pad(lamps, [(0, 0), (left, edges.width - right)], "edge")
+            self._brightness = level
         flat = np.stack(planes) - lamps[:, None]
         lamps[0] -= np.log(np.iinfo(strip.pixels.dtype).max)
         details = detail(flat[0])
@@ -85,5 +94,5 @@ class Flattener:
         if rows[1] or columns[1]:
             packed = np.pad(packed, [(0, 0), rows, columns], "reflect")
             lamps = np.pad(lamps, [(0, 0), columns], "edge")
-        place = strip.first_line, strip.count, strip.above, left, right - left
+        place = strip.first_line, strip.count, strip.above, strip.halo, left, right - left
         return Tile(*place, edges, lamps, trouble, details, packed)

@@ -3,12 +3,12 @@
 import numpy as np
 
 from edged.arrays import Floats
+from edged.cloth.lamp import LEAST_STEP
 from edged.cloth.tiles import Tile
 from edged.detect.findings import Finding
 
-# As a logarithm. No one switches a hall's lights off and on again within LONGEST lines.
-LEAST_STEP = 0.08
-LONGEST = 200
+# No one switches a hall's lights off and on again within this many lines.
+LONGEST_BAR = 200
 _SPAN = 12
 
 
@@ -17,21 +17,20 @@ class BarFinder:
         self._light: Floats = np.empty(0, np.float32)
         self._end = 0
 
-    def add(self, tile: Tile, light: Floats, findings: list[Finding]) -> list[Finding]:
+    def add(self, tile: Tile, light: Floats) -> list[Finding]:
         """`light` is on the tile's own lines. Returns a bar that has just ended, if one has."""
-        known = any(each.score >= 1 and each.mask.shape[1] > tile.columns / 2 for each in findings)
         earlier = self._light if tile.first_line == self._end else self._light[:0]
-        light = np.concatenate([earlier[-LONGEST - 2 * _SPAN :], light])
-        self._end, self._light = tile.first_line + tile.count, light[:0] if known else light
+        light = np.concatenate([earlier[-LONGEST_BAR - 2 * _SPAN :], light])
+        self._end, self._light = tile.first_line + tile.count, light
         steps = light[_SPAN:] - light[:-_SPAN]
-        if known or not len(steps) or min(steps.max(), -steps.min()) < LEAST_STEP:
+        if not len(steps) or min(steps.max(), -steps.min()) < LEAST_STEP:
             return []
         rise, fall = (
             round(np.flatnonzero(way > 0.9 * way.max())[:_SPAN].mean()) for way in (steps, -steps)
         )
         start, stop = sorted((rise + _SPAN // 2, fall + _SPAN // 2))
         size = min(steps.max(), -steps.min())
-        if not 0 < stop - start <= LONGEST or size < 0.6 * np.abs(steps).max():
+        if not 0 < stop - start <= LONGEST_BAR or size < 0.6 * np.abs(steps).max():
             return []
         self._light = light[:0]
         mask = np.ones((stop - start, tile.columns), bool)

@@ -56,9 +56,10 @@ def channel_thresholds(thresholds: Floats, peaks: Sequence[Floats]) -> Floats:
     share = _BLOCK_CELLS * CELL * TILE_LINES / _REFERENCE_PIXELS / _INDEPENDENT_CHANNELS
     predicted = upper + step * (_rarity(CLEAN_PICTURES_FLAGGED * share) - _rarity(1 - high))
     rise = predicted / thresholds
-    rise *= np.where(_SHADES, 1, np.clip(rise, 1, _MARGIN))
+    rise *= np.where(_SHADES, 1, np.clip(rise * rise, 1, _MARGIN))
     # Slubs lie whichever way the cloth does, so what raises one texture channel raises all.
-    rise[_TEXTURES] = np.maximum(rise[_TEXTURES], rise[TEXTURE])
+    if rise[TEXTURE] > _MARGIN:
+        rise[_TEXTURES] = np.maximum(rise[_TEXTURES], rise[TEXTURE])
     return np.asarray(thresholds * np.clip(rise, 1, np.where(_SHADES, 1.3, 5)), np.float32)
 
 

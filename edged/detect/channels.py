@@ -29,9 +29,9 @@ class Channel:
 
 CHANNELS = (
     Channel("texture", "saliency", 1, 1, (14, 18)),
-    Channel("texture along weft", "saliency", 10, 0.5, (8.5, 8.5), jerks=True),
-    Channel("texture along warp", "saliency", 0.6, 4, (11, 13)),
-    Channel("speck", "speck", 0, 0, (7.3, 9)),
+    Channel("texture along weft", "saliency", 10, 0.5, (7.8, 8.5), jerks=True),
+    Channel("texture along warp", "saliency", 0.6, 4, (11.5, 13)),
+    Channel("speck", "speck", 0, 0, (7.6, 9)),
     Channel("misfit", "misfit", 1, 1, (12, 12)),
     Channel("misfit along weft", "misfit", 8, 0.5, (11, 11)),
     Channel("misfit along warp", "misfit", 0.5, 5, (11, 11)),
@@ -39,7 +39,7 @@ CHANNELS = (
     Channel("shade along warp", "shade", 0, 5, (10, 8), True, 0.005),
     Channel("small shade", "shade", 1, 1, (8, 8), True, 0.005),
     Channel("medium shade", "shade", 2.5, 2.5, (7, 7), True, 0.005),
-    Channel("large shade", "shade", 5, 5, (7.5, 7), True, 0.006),
+    Channel("large shade", "shade", 5, 5, (8, 7), True, 0.006),
     Channel("red", "red", 1.5, 1.5, (8, 8), True, 0.003),
     Channel("blue", "blue", 1.5, 1.5, (8, 8), True, 0.003),
 )

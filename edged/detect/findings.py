@@ -17,8 +17,11 @@ _JOIN_CELLS = 5
 _MOST_FINDINGS = 64
 # A hole is this much brighter than the cloth, as a logarithm, and nearly white or black.
 _HOLE_SHADE = 0.4
-_WHITE, _BLACK = 0.85, 0.13
+_GLARE = 0.6
+_WHITE, _BLACK = 0.8, 0.13
 _FILL = np.ones((5, 5), np.uint8)
+# A misfit is patchy, since part of a fault always happens to fit.
+_CUTS = np.array([0.36 if channel.source == "misfit" else 0.48 for channel in CHANNELS])
 _SMEAR = [np.sqrt((0.6 + channel.across) * (0.6 + channel.along)) for channel in CHANNELS]
 _SOURCES = np.array([channel.source for channel in CHANNELS])
 
@@ -66,7 +69,7 @@ def find(scores: Floats, cells: Cells) -> list[Finding]:
 def _outline(scores: Floats) -> Floats:
     """A map that is 1 on the outline: about half the peak of the channels that see it sharpest."""
     peaks = scores.max(axis=(1, 2))
-    clear = peaks >= min(max(1, 0.6 * peaks.max()), 0.85 * peaks.max())
+    clear = peaks >= min(max(1, 0.5 * peaks.max()), 0.85 * peaks.max())
     # The speck filter rings around anything larger than a speck.
     clear &= (_SOURCES != "speck") | (peaks >= 0.8 * peaks.max())
     chosen = []
@@ -74,7 +77,7 @@ def _outline(scores: Floats) -> Floats:
         # Pooling smears, so the least pooled channel that sees the fault well is best.
         rivals = np.flatnonzero(clear & (source == _SOURCES))
         chosen.append(min(rivals, key=lambda number: _SMEAR[number] / peaks[number]))
-    cuts = np.clip(0.48 * peaks[chosen], 0.5, 3)
+    cuts = np.clip(_CUTS[chosen] * peaks[chosen], 0.5, 3)
     outline = (scores[chosen] / cuts[:, None, None]).max(axis=0)
     # Within a fault, some threads happen to look as they should.
     return np.asarray(cv2.morphologyEx(np.pad(outline, 2), cv2.MORPH_CLOSE, _FILL)[2:-2, 2:-2])
@@ -104,18 +107,21 @@ def _place(scores: Floats, column: int, row: int, cells: Cells) -> Finding | Non
 
 def _see_through(cells: Cells, window: tuple[slice, slice]) -> bool:
     shade = cells.maps["shade"][window]
-    if shade.max() < _HOLE_SHADE and shade.min() > -2 * _HOLE_SHADE:
+    if shade.max() < _HOLE_SHADE / 2 and shade.min() > -2 * _HOLE_SHADE:
         return False
     rows, columns = (slice(side.start * CELL, side.stop * CELL) for side in window)
     level = np.exp(cell_means(cells.tile.planes()[0, rows, columns] + cells.tile.lamps[0, columns]))
-    white = (shade >= _HOLE_SHADE) & (level > _WHITE)
+    # A dimmed backlight is not white. In a pattern, though, that much contrast is ordinary.
+    glaring = shade >= (np.inf if "misfit" in cells.maps else _GLARE)
+    white = (shade >= _HOLE_SHADE / 2) & (level > _WHITE) | glaring
     return bool((white | (shade <= -2 * _HOLE_SHADE) & (level < _BLACK)).any())
 
 
 def whole_tile(tile: Tile, findings: list[Finding]) -> Finding:
-    """One finding, across the width, for all the lines that these cover."""
-    top, bottom = min(each.top for each in findings), max(each.bottom for each in findings)
+    """One finding across the width, which is weak unless one of these is strong."""
+    score = max((each.score for each in findings), default=WEAK)
+    wide = [each for each in findings if each.mask.shape[1] > tile.columns / 2]
+    top = min((each.top for each in wide), default=tile.first_line)
+    bottom = max((each.bottom for each in wide), default=tile.first_line + tile.count)
     mask = np.ones((bottom - top, tile.columns), bool)
-    return Finding(
-        top, tile.left, mask, max(each.score for each in findings), False, tile.edges.left
-    )
+    return Finding(top, tile.left, mask, score, False, tile.edges.left)

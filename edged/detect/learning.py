@@ -52,7 +52,7 @@ def learn(
     scores = [channel_scores(cells, style)[1][:, own_rows(cells)] for cells in measured]
     body = clear_of_selvedges(tiles[0])
     peaks = [block_peaks(score[..., body]) * thresholds * level for score in scores]
-    lanes = _selvedges(scores, tiles[0], _SELVEDGE_SLACK * (2 if weave.pattern else 1))
+    lanes = _selvedges(scores, tiles[0], style)
     return replace(style, lanes=lanes, thresholds=channel_thresholds(thresholds, peaks)), measured
 
 
@@ -74,10 +74,18 @@ def settle(style: Style, measured: Sequence[Cells]) -> Style:
     return replace(refitted, norms=fit_norms(sample, zones))
 
 
-def _selvedges(scores: Sequence[Floats], tile: Tile, slack: int) -> Lanes:
+def with_selvedges(style: Style, measured: Sequence[Cells]) -> Style:
+    """The style with the selvedges of these tiles, which may be cut or lie otherwise."""
+    bare = replace(style, lanes=Lanes(marks=style.lanes.marks))
+    scores = [channel_scores(cells, bare)[1][:, own_rows(cells)] for cells in measured]
+    return replace(style, lanes=_selvedges(scores, measured[0].tile, style))
+
+
+def _selvedges(scores: Sequence[Floats], tile: Tile, style: Style) -> Lanes:
     """How far in from each edge the weave differs from the body's."""
     body = clear_of_selvedges(tile)
     widest = min(max(body.start, scores[0].shape[2] - body.stop), *(s.shape[2] for s in scores))
+    slack = _SELVEDGE_SLACK * (2 if style.weave.pattern else 1)
     sharp = np.array([channel.across <= 1 for channel in CHANNELS])
 
     def width(inwards: int) -> int:
@@ -85,4 +93,5 @@ def _selvedges(scores: Sequence[Floats], tile: Tile, slack: int) -> Lanes:
         unlike = np.flatnonzero(medians(np.concatenate(rims)) > _SELVEDGE_SCORE)
         return int(unlike.max(initial=0)) + 1 + slack
 
-    return Lanes(width(1) * tile.edges.left_in_view, width(-1) * tile.edges.right_in_view)
+    left, right = width(1) * tile.edges.left_in_view, width(-1) * tile.edges.right_in_view
+    return Lanes(left, right, style.lanes.marks)

@@ -8,11 +8,11 @@ import numpy as np
 
 from edged.arrays import Floats, Mask
 from edged.cloth.edges import WIDEST_SELVEDGE
-from edged.cloth.lamp import line_light
-from edged.cloth.strips import CELL, HALO
+from edged.cloth.lamp import LEAST_STEP, line_light
+from edged.cloth.strips import CELL, STILL_HALO
 from edged.cloth.tiles import Tile
 from edged.detect.pattern import PATCH, Pattern, learn_pattern
-from edged.detect.pinholes import highlight_sd, lone_pinholes, patch_over, pinhole_light
+from edged.detect.pinholes import cell_peaks, highlight_sd, lone_pinholes, patch_over, pinhole_light
 from edged.detect.profile import Profile, fit_profile, zone_count
 from edged.detect.specks import RADIUS, learn_speck_filter, speck_response
 from edged.features.network import Network
@@ -22,6 +22,7 @@ from edged.features.store import DEPTHS
 CONTEXT = 2
 _SWATCH = 512, 1024
 _LEAST_CONTRAST = 0.004
+_WILD_LINE = 0.5
 
 
 @dataclass(frozen=True)
@@ -88,8 +89,10 @@ def measure(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Cell
     plain, lights = _separate(tile, weave.pattern)
     contrast = np.maximum(weave.contrast.at(tile.across()), _LEAST_CONTRAST)
     contrast = np.repeat(contrast[:, 0], CELL)
-    excess = pinhole_light(plain[0], weave.highlight_sd * contrast, pinhole_px)
-    plain[0] -= excess
+    highlights = weave.highlight_sd * contrast
+    light = pinhole_light(plain[0], highlights, pinhole_px)
+    pinholes = lone_pinholes(plain[0], light, highlights)
+    plain[0] -= light
     height = len(plain[0]) // CELL
     first, last = tile.above // CELL, -(-(tile.above + tile.count) // CELL)
     rows = slice(max(first - CONTEXT, 0), min(last + CONTEXT, height))
@@ -108,11 +111,9 @@ def measure(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Cell
     maps = {name: cell_means(plane) for name, plane in zip(("shade", "red", "blue"), plain)}  # noqa: B905
     part, around = near(plain[0], -(-RADIUS // CELL))
     part = part / contrast
-    response = cv2.dilate(speck_response(part, weave.speck_filter), np.ones((CELL, CELL), np.uint8))
-    maps["speck"] = np.asarray(response[CELL // 2 :: CELL, CELL // 2 :: CELL][around], np.float32)
+    maps["speck"] = cell_peaks(speck_response(part, weave.speck_filter))[around]
     if weave.pattern is not None:
         maps["misfit"] = np.sqrt(cell_means(cv2.GaussianBlur(part, (0, 0), 1) ** 2))[around]
-    pinholes = lone_pinholes(excess, weave.highlight_sd * contrast)
     for name, cell_map in maps.items():
         maps[name] = patch_over(cell_map, pinholes if len(cell_map) == height else pinholes[rows])
     return Cells(tile, rows, features[inner], maps, pinholes[rows], lights)
@@ -135,13 +136,23 @@ def _separate(tile: Tile, pattern: Pattern | None) -> tuple[Floats, Floats]:
     planes, lamps = tile.planes(), tile.lamps
     if pattern is not None and len(planes[0]) >= PATCH:
         # The pattern misled the first look at the light, so that goes back in.
-        planes, lamps = pattern.remove(planes + lamps[:, None])
+        lit = planes + lamps[:, None]
+        planes, lamps = pattern.remove(lit)
+        steady = line_light(planes[0], tile.halo)[0][:, None]
+        if np.ptp(steady) > LEAST_STEP / 2:  # No patch of the swatch has a change of light in it.
+            lit[0] -= steady
+            planes, lamps = pattern.remove(lit)
+            planes[0] += steady
     body = clear_of_selvedges(tile)
-    halo = max(tile.above, len(planes[0]) - tile.above - tile.count, HALO)
     lights = []
     for plane, lamp in zip(planes, lamps, strict=True):
-        steady, flicker = line_light(plane[:, body.start * CELL : body.stop * CELL], halo)
-        plane -= (steady + flicker)[:, None]
+        steady, flicker = line_light(plane[:, body.start * CELL : body.stop * CELL], tile.halo)
+        # In one picture, flicker raises the norms instead, and so a faint pick is not lost.
+        plane -= (steady if tile.halo == STILL_HALO else steady + flicker)[:, None]
+        # Lines that the lamp missed or that a crack floods would bleed in from the halo.
+        wild = np.abs(plane.mean(axis=1)) > _WILD_LINE
+        wild[max(tile.above - CELL, 0) : tile.above + tile.count + CELL] = False
+        plane[wild] = 0
         lights.append(steady + lamp.mean())
     return planes, np.array(lights, np.float32)
 

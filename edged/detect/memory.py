@@ -24,6 +24,7 @@ FIRST_TILES = 4
 _MOST_TEACHING_TILES = 16
 # Fewer tiles than this that are unlike the style are a bar.
 MISMATCH_TILES = 4
+_MATCHES_AGAIN = 0.6
 _LANE_MARGIN_PX = 16
 
 
@@ -129,19 +130,18 @@ class Memory:
 
     def _judge(self, current: Adaptation, tile: Tile, verdict: Verdict) -> list[Judged]:
         findings = verdict.findings
-        if verdict.strangeness <= 1:
+        if self._matches_again(tile):
+            findings = []  # This tile may still hold the end of the foreign cloth.
+        elif verdict.strangeness <= 1:
             self._unlike = []
             current.add(tile, verdict)
-        elif self.taught and not self._matches_again(tile):
+        elif self.taught:
             # What is wrong is the whole width, so its many findings are one.
-            findings = [whole_tile(tile, findings)] if findings else []
+            findings = [whole_tile(tile, findings)]
             self._unlike.append(tile)
             if len(self._unlike) == MISMATCH_TILES:
                 self._go_untaught(current)
-        elif self.taught:
-            # This tile may still hold the end of the foreign cloth.
-            findings = []
-        findings = findings + self._bars.add(tile, verdict.light, findings)
+        findings = findings + self._bars.add(tile, verdict.light)
         if self._foreign_since is not None:
             # Anything this wide is where the cloth changes, and is in the mismatch already.
             findings = [each for each in findings if each.mask.shape[1] < tile.columns / 8]
@@ -156,7 +156,7 @@ class Memory:
         if self._set_aside is None:
             return False
         style = self._set_aside.style
-        if inspect_tile(tile, style, self._network).strangeness > 1:
+        if inspect_tile(tile, style, self._network).strangeness > _MATCHES_AGAIN:
             return False
         self._use(self._set_aside)
         self._set_aside = self._foreign_since = None

@@ -6,11 +6,9 @@ import numpy as np
 from edged.arrays import Floats, Mask
 from edged.cloth.strips import CELL
 
-# A pinhole outshines the brightest threads by this share.
-_GLARE = 0.28
-# One pinhole touches at most four cells. More than that in this square may be a missing thread.
-_NEIGHBOURHOOD = np.ones((9, 9), np.float32)
-_CELLS_OF_ONE = 4
+# A pinhole outshines the brightest threads by this factor.
+_GLARE = 1.2
+_AROUND = np.pad(np.zeros((3, 3), np.uint8), 2, constant_values=1)
 
 
 def highlight_sd(picture: Floats) -> float:
@@ -27,15 +25,18 @@ def pinhole_light(shade: Floats, highlights: Floats, size: int) -> Floats:
     return np.asarray(np.maximum(shade - level, 0))
 
 
-def lone_pinholes(light: Floats, highlights: Floats) -> Mask:
-    """The cells whose measurements a lone pinhole disturbs."""
-    glaring = (light > _GLARE * highlights).view(np.uint8)
-    cells = cv2.dilate(glaring, np.ones((CELL, CELL), np.uint8))[
-        CELL // 2 :: CELL, CELL // 2 :: CELL
-    ]
-    nearby = cv2.filter2D(cells, -1, _NEIGHBOURHOOD, borderType=cv2.BORDER_CONSTANT)
-    lone = np.where(nearby <= _CELLS_OF_ONE, cells, 0)
-    return np.asarray(cv2.dilate(lone, np.ones((3, 3), np.uint8)) > 0)
+def lone_pinholes(shade: Floats, light: Floats, highlights: Floats) -> Mask:
+    """The cells that a lone pinhole disturbs. One among its equals may be a missing thread."""
+    peak, excess = cell_peaks(shade), cell_peaks(light)
+    glare = _GLARE * highlights[::CELL]
+    ordinary = np.maximum(np.minimum(0.85 * peak, 1.1 * glare), 0.5 * peak)
+    lone = (peak > glare) & (excess > 0.15 * peak) & (cv2.dilate(peak, _AROUND) < ordinary)
+    return np.asarray(cv2.dilate(lone.view(np.uint8), np.ones((3, 3), np.uint8)) > 0)
+
+
+def cell_peaks(plane: Floats) -> Floats:
+    spread = cv2.dilate(plane, np.ones((CELL, CELL), np.uint8))
+    return np.ascontiguousarray(spread[CELL // 2 :: CELL, CELL // 2 :: CELL], np.float32)
 
 
 def patch_over(cell_map: Floats, hidden: Mask) -> Floats:

@@ -13,4 +13,4 @@ class Settings:
     @property
     def pinhole_px(self) -> int:
         """Bright points under this size are light through a sound weave."""
-        return min(max(round(self.smallest_defect_mm / self.mm_per_pixel), 3), 15)
+        return min(max(round(self.smallest_defect_mm / self.mm_per_pixel), 1), 15)

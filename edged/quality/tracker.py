@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
+from edged.cloth.strips import CELL
+from edged.detect.bars import LONGEST_BAR
 from edged.detect.findings import Finding
 from edged.detect.settings import Settings
 from edged.quality.kinds import Kind, classify
@@ -97,6 +99,8 @@ class Track:
             along = REACH
         if max(self.box.length, part.box.length) > 6 * REACH:
             across = REACH
+        if min(self.score, part.score) < 1:  # Good cloth is full of weak findings.
+            across, along = (side if side > REACH else CELL for side in (across, along))
         return self.front.near(part.box, across, along)
 
     def absorb(self, other: "Track") -> None:
@@ -129,7 +133,10 @@ class Tracker:
             merged += self._join(finding, new)
         for track in self._tracks:
             self._confirm(track)
-            out_of_reach = end_line - track.front.bottom > track.reach()[1]
+            across, along = track.reach()
+            # A line across the cloth may be where a long bar starts, which shows only at its end.
+            wait = LONGEST_BAR + REACH if across > REACH else along
+            out_of_reach = end_line - track.front.bottom > wait
             patience = LINGER_TILES if track.score >= 1 else 1
             track.closed = out_of_reach or track.quiet_tiles > patience
         defects = merged + self.open

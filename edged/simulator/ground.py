@@ -25,7 +25,6 @@ MOTTLE = 0.007
 CLOUD = 0.007
 REED_MARK = 0.012
 FIBRE_CROSSINGS = 11  # How far a thick or thin place runs along its yarn.
-PINHOLE_RARITY = 4.0  # In standard deviations: about five in a million pixels.
 
 # Crossings are interpolated to this many samples each, to round them before they are warped.
 SAMPLES = 3
@@ -40,7 +39,6 @@ class Ground:
         self.end_pitch = rng.uniform(1.7, 2.2) if twill else rng.uniform(2.8, 3.5)
         self.pick_pitch = rng.uniform(1.9, 2.4) if twill else rng.uniform(2.2, 2.9)
         self._reach = reach
-        self._pinholes = cloth.pinholes
         ends = np.arange(math.ceil((cloth.width + 2 * reach) / self.end_pitch))
         columns = ends * self.end_pitch - reach
 
@@ -101,10 +99,6 @@ class Ground:
         uneven += CLOUD * self._cloud.at(picks)
         uneven += PICK_SHADE * self._pick_shade.rows(first, count)
         crossings: Floats = np.exp(uneven) * self._draft[picks % DRAFT_PICKS]
-        if self._pinholes:
-            # Light shows through where a crossing is unusually open.
-            open_ = crossing > PINHOLE_RARITY
-            crossings[open_] = 1.8 + 0.4 * np.tanh(4 * (crossing[open_] - PINHOLE_RARITY))
         return crossings
 
 

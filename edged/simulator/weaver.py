@@ -13,6 +13,7 @@ from edged.simulator.marks import mark
 from edged.simulator.motifs import Motif, dyes
 from edged.simulator.noise import dice
 from edged.simulator.outlines import Patch, outline
+from edged.simulator.pinholes import prick
 
 
 class Weaver:
@@ -34,6 +35,8 @@ class Weaver:
         places = self.lay.places(first, count)
         patches = self._patches(first, wander)
         picture = self._dyed(places, patches)
+        if self._cloth.pinholes:
+            prick(picture, first, self._cloth.seed)
         pitch = self._ground.pick_pitch
         for patch in patches:
             area = patch.rows, patch.columns

@@ -8,12 +8,12 @@ from itertools import chain
 import numpy as np
 
 from edged.arrays import Mask, Pixels
-from edged.cloth.strips import Slider, Strip
+from edged.cloth.strips import STILL_HALO, Slider, Strip
 from edged.cloth.tiles import NARROWEST, Flattener, Tile
 from edged.detect.bars import BarFinder
 from edged.detect.calibration import CLEAN_PICTURES_FLAGGED, level_for
 from edged.detect.findings import Finding
-from edged.detect.learning import learn, settle
+from edged.detect.learning import learn, settle, with_selvedges
 from edged.detect.measure import Cells, measure
 from edged.detect.scoring import Verdict, inspect_tile, score_cells
 from edged.detect.settings import Settings
@@ -23,8 +23,6 @@ from edged.features.network import Network
 from edged.quality.kinds import Kind
 from edged.quality.tracker import Box, Track, Tracker
 
-# A picture is all there at once, so it can afford a halo that tells wider bars from the light.
-STILL_HALO = 64
 _LEARNING_TILES = 16
 
 
@@ -76,7 +74,9 @@ def _from_style(
     """The style settled on this picture, unless most of the picture is some other cloth."""
     measured = [measure(tile, style.weave, network, style.pinhole_px) for tile in tiles]
     unlike = [score_cells(cells, style, samples=0).strangeness > 1 for cells in measured]
-    return None if np.mean(unlike) > 0.5 else (settle(style, measured), measured)
+    if np.mean(unlike) > 0.5:
+        return None
+    return with_selvedges(settle(style, measured), measured), measured
 
 
 def cut(pixels: Pixels) -> list[Tile]:
@@ -99,7 +99,7 @@ def _gather(
     parts: dict[Track, list[Finding]] = {}
     for tile, verdict in judged:
         peak = max(peak, verdict.peak / level)
-        findings = verdict.findings + bars.add(tile, verdict.light, verdict.findings)
+        findings = verdict.findings + bars.add(tile, verdict.light)
         for track in tracker.add(findings, tile.first_line + tile.count):
             parts.setdefault(track, []).extend(track.fresh)
             if track.part_of is not None:

@@ -13,7 +13,7 @@ def test_each_fault_is_one_defect_of_its_kind(weave):
     loom = Loom(cloth, fault_rate=25)
     faults, defects = loom.faults_in(0, 6200), play(loom, 6200).defects
     assert len({fault.type for fault in faults}) >= 5
-    assert len(defects) == len(faults)
+    assert all(any(overlaps(d, fault, cloth.edges[0]) for fault in faults) for d in defects)
     for fault in faults:
         assert [d.kind for d in defects if overlaps(d, fault, cloth.edges[0])] == [fault.kind]
 

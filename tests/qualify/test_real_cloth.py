@@ -4,13 +4,16 @@ import time
 import numpy as np
 import psutil
 
+from edged.detect.adaptation import calibrator_for
 from edged.detect.baseline import FIT_SAMPLES, SPARSITY
+from edged.detect.calibration import level_for
 from edged.detect.learning import learn
 from edged.detect.scoring import score_cells
 from edged.detect.settings import Settings
 from edged.images import read_image
 from edged.lowrank.warm import fit_subspace
-from edged.stills.picture import cut
+from edged.stills.metrics import finds
+from edged.stills.picture import cut, inspect_picture
 from tests.support.daemon import Daemon, edged, journal, replay, save, write_config
 from tests.support.rolls import network
 
@@ -31,8 +34,40 @@ def test_aitex_untaught(cloth):
     assert summary["image_auroc"] >= 0.985
 
 
+def test_aitex_taught(cloth):
+    summary = evaluate(cloth / "aitex", "--taught")
+    assert summary["found_rate"] >= 49 / 52 - 1e-4
+    assert summary["flagged_rate"] <= 1 / 42 + 1e-4
+
+
+def test_tilda_taught(cloth):
+    summary = evaluate(cloth / "tilda", "--taught")
+    assert summary["found_rate"] >= 0.95
+    assert summary["flagged_rate"] <= 0.05
+
+
+# The kinds that fit each of the database's codes. A thread lying loose may lie any way.
+KINDS = {"002": "warp", "006": "warp", "010": "weft", "016": "weft", "019": "spot", "023": "warp"}
+KINDS |= {"022": "spot weft hole", "025": "spot", "027": "spot warp", "030": "spot warp"}
+KINDS |= {"036": "weft area"}
+
+
+def test_aitex_kinds_and_what_a_running_loom_would_find(cloth):
+    right = found = strict = 0
+    for path in sorted((cloth / "aitex/defective").iterdir()):
+        pixels, truth = read_image(path), read_image(cloth / "aitex/masks" / path.name) > 127
+        defects = inspect_picture(pixels, network(), Settings()).defects
+        if hits := [defect for defect in defects if finds(defect.box, truth)]:
+            columns = cut(pixels)[0].columns
+            stricter = calibrator_for(Settings(), columns).level / level_for(0.02, 256 * columns)
+            found, strict = found + 1, strict + (hits[0].score >= stricter)
+            right += hits[0].kind in KINDS[path.name.split("_")[1]]
+    print(f"\n{found} found, {right} of the right kind, {strict} at 5 false alarms per 100 m")
+    assert right >= 0.8 * found
+
+
 def samples_of(path):
-    style, measured = learn(cut(read_image(path)), network(), Settings())
+    style, measured = learn(cut(read_image(path)), network(), 5, 1)
     parts = [score_cells(cells, style, FIT_SAMPLES // len(measured)).sample for cells in measured]
     centred = np.vstack([p.features - style.dictionary.trend.at(p.across) for p in parts])
     return centred / np.sqrt((centred**2).sum(axis=1).mean())

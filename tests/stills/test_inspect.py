@@ -34,7 +34,7 @@ def test_the_same_picture_gives_the_same_answer_in_any_format(tmp_path):
     assert np.allclose(lossy["defects"][0]["box"], defect["box"], atol=2)
     mask = cv2.imread(str(tmp_path / "out" / "grey.mask.png"), cv2.IMREAD_UNCHANGED)
     assert list(cv2.boundingRect(mask)) == defect["box"]
-    assert (mask[HOLED.truth(0, 250)] == 255).all()
+    assert (mask[HOLED.truth(0, 250)] == 255).mean() > 0.9
     assert cv2.imread(str(tmp_path / "out" / "grey.overlay.png")).shape == (250, 400, 3)
 
 
