@@ -46,7 +46,41 @@ class ListStyles(_Command):
     command: Literal["list_styles"] = "list_styles"
 
 
-Command = ChooseStyle | AdoptStyle | Teach | AcceptLane | ListStyles
+class Acknowledge(_Command):
+    command: Literal["acknowledge"] = "acknowledge"
+    number: int | None = None
+    """If given, only the stop of this number is cleared."""
+
+
+class NewRoll(_Command):
+    command: Literal["new_roll"] = "new_roll"
+    id: str | None = None
+
+
+class Bypass(_Command):
+    command: Literal["bypass"] = "bypass"
+    minutes: float = Field(ge=0, le=24 * 60)
+    """0 ends it."""
+
+
+class LoomRunning(_Command):
+    """What a PLC says of the loom. It holds for 30 s, so say it again every few seconds."""
+
+    command: Literal["loom_running"] = "loom_running"
+    running: bool
+
+
+class SetAlarm(_Command):
+    """For an output's own trouble."""
+
+    command: Literal["set_alarm"] = "set_alarm"
+    code: Literal["plc_silent", "plc_unreachable", "mqtt_unreachable", "webhook_failing"]
+    raised: bool
+    detail: str = ""
+
+
+StyleCommand = ChooseStyle | AdoptStyle | Teach | AcceptLane | ListStyles
+Command = StyleCommand | Acknowledge | NewRoll | Bypass | LoomRunning | SetAlarm
 COMMANDS: TypeAdapter[Command] = TypeAdapter(Annotated[Command, Field(discriminator="command")])
 
 

@@ -1,7 +1,8 @@
 """The config file: its schema, and a loader that explains every mistake."""
 
+from edged.config.events import Events
 from edged.config.loader import load_config
-from edged.config.schema import Camera, Config, Events, Inspection, ReplayCamera, SimulatorCamera
+from edged.config.schema import Camera, Config, Inspection, ReplayCamera, SimulatorCamera
 
 __all__ = [
     "Camera",

@@ -8,7 +8,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from edged.config.document import Document, Key, Mistake
-from edged.config.schema import Config, Section
+from edged.config.schema import Config
+from edged.config.section import Section
 from edged.config.values import decimal_comma_fix
 
 _BOUNDS = {"gt": "above", "ge": "of at least", "lt": "below", "le": "of at most"}

@@ -1,13 +1,19 @@
 """Every config key, with its type, bounds and default."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from edged.config.defaults import default_inspectors, default_state_dir
+from edged.config.events import Events
+from edged.config.grading import Grading
+from edged.config.modbus import ModbusClient, ModbusServer
+from edged.config.mqtt import Mqtt
+from edged.config.opcua import OpcUa
+from edged.config.section import Section
+from edged.config.stops import Stops
 from edged.config.values import (
     AnyCase,
-    Endpoint,
     File,
     Folder,
     Name,
@@ -16,15 +22,7 @@ from edged.config.values import (
     Speed,
     any_case,
 )
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _heading_alone_means_defaults(cls, value: object) -> object:
-        return {} if value is None else value
+from edged.config.webhooks import Webhook
 
 
 class _Camera(Section):
@@ -86,19 +84,12 @@ class Inspection(Section):
     style: File | None = Field(default=None, description="a style file to start with")
 
 
-class Events(Section):
-    publish: Endpoint = Field(
-        default="tcp://127.0.0.1:5556", description="where events are published"
+class Plc(Section):
+    modbus: ModbusServer | None = Field(default=None, description="a server that a PLC polls")
+    modbus_client: ModbusClient | None = Field(
+        default=None, description="writes to a PLC or an I/O module"
     )
-    replay: Endpoint = Field(
-        default="tcp://127.0.0.1:5557", description="where missed events can be asked for"
-    )
-
-    @model_validator(mode="after")
-    def _endpoints_differ(self) -> Self:
-        if self.publish == self.replay:
-            raise ValueError(f"publish and replay are both {self.replay}; give each its own")
-        return self
+    opcua: OpcUa | None = Field(default=None, description="an OPC UA server")
 
 
 class Config(Section):
@@ -111,6 +102,19 @@ class Config(Section):
     cameras: tuple[Camera, ...] = Field(description="a list of one camera")
     inspection: Inspection = Field(default_factory=Inspection, description="how cloth is inspected")
     events: Events = Field(default_factory=Events, description="where events go")
+    fell_to_camera_mm: float = Field(
+        default=0, ge=0, le=100_000, description="cloth between the fell and the camera"
+    )
+    camera_to_cut_mm: float = Field(
+        default=0, ge=0, le=100_000, description="cloth between the camera and where rolls are cut"
+    )
+    stops: Stops = Field(default_factory=Stops, description="when the loom is to stop")
+    grading: Grading = Field(default_factory=Grading, description="how rolls are graded")
+    plc: Plc = Field(default_factory=Plc, description="outputs to PLCs")
+    mqtt: Mqtt | None = Field(default=None, description="an MQTT broker that gets every event")
+    webhooks: tuple[Webhook, ...] = Field(
+        default=(), max_length=8, description="web addresses that get alarms"
+    )
     log_level: Annotated[Literal["debug", "info", "warning", "error"], AnyCase] = Field(
         default="info", description="the least serious messages that are logged"
     )

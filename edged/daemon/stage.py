@@ -40,6 +40,9 @@ class Stage:
     board: Board
     echo: Callable[[Event], None] | None = None
 
+    def endpoint(self, name: str) -> str:
+        return f"ipc://{self.sockets}/{name}"
+
     def beat(self) -> None:
         """Call from the work loop, never from a timer. The first beat says that set-up is done."""
         self.board.beats[self.slot] = time.monotonic()

@@ -57,7 +57,7 @@ class Queue:
         self.socket.sndtimeo = self.socket.rcvtimeo = POLL_MS
         self.socket.reconnect_ivl = 10
         self.socket.linger = 0
-        (self.socket.bind if binds else self.socket.connect)(f"ipc://{stage.sockets}/{name}")
+        (self.socket.bind if binds else self.socket.connect)(stage.endpoint(name))
 
     def send(self, message: Job | Credit) -> None:
         parts = _CODEC.encode(message)

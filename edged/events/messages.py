@@ -33,6 +33,10 @@ class Defect(Body):
     y_mm: float
     width_mm: float
     length_mm: float
+    odometer_mm: float = 0
+    """`y_mm`, counted from the journal's start instead of the roll's."""
+    start_mark: bool = False
+    """Whether it is the weft mark that the loom left when it started again."""
 
 
 class Gap(Body):
@@ -44,6 +48,7 @@ class Gap(Body):
     y_mm: float
     length_mm: float
     reason: str
+    odometer_mm: float = 0
 
 
 class Alarm(Body):
@@ -61,6 +66,25 @@ class Roll(Body):
     roll: str
     state: Literal["started", "ended"]
     length_m: float
+    odometer_mm: float = 0
+    """Where the roll starts."""
+    width_mm: float = 0
+    """Of the cloth, once it is known."""
+
+
+StopReason = Literal["warp", "hole", "repeat", "points", "style"]
+
+
+class Stop(Body):
+    topic = "stop"
+
+    number: int
+    """From 1 to 65535, and then from 1 again."""
+    reason: StopReason
+    defect: str
+    state: Literal["requested", "acknowledged"]
+    shadow: bool
+    message: str
 
 
 class Status(Body):
@@ -75,9 +99,16 @@ class Status(Body):
     open_defects: int
     style: str | None = None
     alarms: list[str] = []
+    roll: str | None = None
+    heartbeat: int = 0
+    """Counts only while every stage answers."""
+    stop: Stop | None = None
+    """The stop that is latched. A shadow stop never is."""
+    last_stop: int = 0
+    bypass: bool = False
 
 
-Journalled = Defect | Gap | Alarm | Roll
+Journalled = Defect | Gap | Alarm | Roll | Stop
 
 
 def now() -> str:

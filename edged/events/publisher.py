@@ -17,12 +17,14 @@ _MAX_SUBSCRIPTION_BYTES = 4096
 class Publisher:
     """Never waits for a subscriber. Closing it leaves the journal open."""
 
-    def __init__(self, journal: Journal, endpoint: str) -> None:
+    def __init__(self, journal: Journal, endpoint: str, internal: str | None = None) -> None:
         self._journal = journal
         with ExitStack() as stack:
             self._socket = stack.enter_context(open_socket(zmq.PUB, endpoint, LINGER_MS))
             self._socket.maxmsgsize = _MAX_SUBSCRIPTION_BYTES
             bind(self._socket, endpoint, "events.publish")
+            if internal:
+                self._socket.bind(internal)
             self._opened = stack.pop_all()
 
     def publish(

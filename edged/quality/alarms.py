@@ -32,6 +32,34 @@ ALARMS = {
         "The style could not be used.",
         "Choose or teach a style with `edged style`.",
     ),
+    "no_lines": (
+        "The PLC says that the loom is running, but no cloth is coming from the camera.",
+        "Check the encoder, its wheel and its cable.",
+    ),
+    "restarted": (
+        "A part of edged failed and was started again.",
+        "Nothing, if this is rare. If not, read the log and check the computer's memory.",
+    ),
+    "disk_full": (
+        "The journal cannot be written. Events go out marked as not yet journalled.",
+        "Free space on the disk that holds state_dir. The events are then written.",
+    ),
+    "plc_silent": (
+        "The PLC's heartbeat has stopped.",
+        "Check that the PLC is running, and its network cable.",
+    ),
+    "plc_unreachable": (
+        "The PLC or I/O module does not answer, so it cannot be told to stop the loom.",
+        "Check its power, its network cable, and the address under plc.modbus_client.",
+    ),
+    "mqtt_unreachable": (
+        "The MQTT broker does not answer. Events are sent when it is back.",
+        "Check the broker, the network, and the address and credentials under mqtt.",
+    ),
+    "webhook_failing": (
+        "A webhook does not take alarms. They are sent when it does.",
+        "Check the receiver, the network, and the address under webhooks.",
+    ),
     "behind": (
         "Inspection cannot keep up with the cloth, and is skipping some.",
         "Slow the cloth, stop other work on this computer, or use more cores or a GPU.",

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from edged.config import Config, Events, Inspection, ReplayCamera, SimulatorCamera, load_config
+from edged.config import Config, SimulatorCamera, load_config
+from edged.config.section import Section
 from edged.errors import ConfigError
 
 ROOT = Path(__file__).parents[2]
@@ -202,9 +203,13 @@ def test_the_shipped_examples_are_valid(path):
     load_config(path)
 
 
-@pytest.mark.parametrize("section", [Config, Events, Inspection, ReplayCamera, SimulatorCamera])
+def sections(base):
+    return [each for child in base.__subclasses__() for each in (child, *sections(child))]
+
+
+@pytest.mark.parametrize("section", sections(Section))
 def test_every_key_is_described_and_documented(section):
-    page = (ROOT / "docs/configuration.md").read_text()
+    page = "".join(path.read_text() for path in ROOT.glob("docs/*.md"))
     for name, field in section.model_fields.items():
         assert field.description
         assert f"`{name}`" in page

@@ -41,7 +41,5 @@ def test_hard_patterns():
             scores.append(pixel_f(result.mask, truth))
         else:
             flagged.append(bool(result.defects))
-    print(
-        f"\nmean pixel F {np.mean(scores):.3f} on {len(scores)}; flagged {sum(flagged)}/{len(flagged)}"
-    )
+    print(f"\nF {np.mean(scores):.3f} on {len(scores)}; flagged {sum(flagged)}/{len(flagged)}")
     assert np.mean(scores) >= 0.7

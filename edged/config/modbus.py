@@ -1,0 +1,9 @@
+from edged.config.section import Section
+
+
+class ModbusServer(Section):
+    pass
+
+
+class ModbusClient(Section):
+    pass

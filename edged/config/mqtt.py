@@ -1,0 +1,5 @@
+from edged.config.section import Section
+
+
+class Mqtt(Section):
+    pass

@@ -1,0 +1,50 @@
+"""When the loom is to stop."""
+
+from typing import Annotated, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from edged.config.section import Section
+
+
+def _off_is_none(value: object) -> object:
+    return None if isinstance(value, str) and value.lower() in ("off", "no", "false") else value
+
+
+Millimetres = Annotated[float, Field(gt=0, le=1_000_000)]
+Limit = Annotated[Millimetres | None, BeforeValidator(_off_is_none)]
+
+
+class Lane(Section):
+    from_mm: float = Field(ge=0, description="where the lane starts, from the left cloth edge")
+    to_mm: Millimetres = Field(description="where it ends")
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.to_mm <= self.from_mm:
+            raise ValueError("to_mm is not beyond from_mm; swap them")
+        return self
+
+
+class Repeat(Section):
+    count: int = Field(ge=2, le=1000, description="defects in one lane that stop the loom")
+    within_m: float = Field(gt=0, le=1000, description="metres of cloth that they are counted over")
+    lane_mm: Millimetres = Field(default=5, description="how far apart across they may be")
+
+
+class Points(Section):
+    over: int = Field(ge=1, le=4000, description="more four-point points than this stop the loom")
+    within_m: float = Field(gt=0, le=1000, description="metres of cloth that they are counted over")
+
+
+class Stops(Section):
+    shadow: bool = Field(default=False, description="record stops, but do not make them")
+    warp_longer_than_mm: Limit = Field(default=100, description="a running warp fault; or off")
+    hole_larger_than_mm: Limit = Field(default=10, description="a hole, either way; or off")
+    repeat: Repeat | None = Field(default=None, description="defects that repeat in one lane")
+    points: Points | None = Field(default=None, description="too many points in a length")
+    style_mismatch: bool = Field(default=False, description="cloth that does not match its style")
+    ignore_lanes: tuple[Lane, ...] = Field(
+        default=(), max_length=100, description="lanes whose defects never stop the loom"
+    )
+    start_marks: bool = Field(default=False, description="whether start marks count towards stops")

@@ -1,0 +1,1 @@
+"""Subscribers that carry events to other systems, one process each."""

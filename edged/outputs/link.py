@@ -1,0 +1,78 @@
+"""An output's view of the daemon."""
+
+import json
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import zmq
+
+from edged.config import Config
+from edged.control import Command, send_command
+from edged.events.journal import read_page
+from edged.events.messages import Event
+
+# The heartbeat counts about three times a second.
+STALE_S = 3
+
+
+@dataclass(frozen=True)
+class Link:
+    config: Config
+    endpoint: str
+    """Where the judge publishes to the daemon's own processes."""
+    beat: Callable[[], None]
+    """Call once set-up is done, and then at least every few seconds, from the work loop."""
+    finished: Callable[[], bool]
+    """Whether the last event is out. The process then has 3 s to pass things on and return."""
+
+    def command(self, command: Command, timeout_s: float = 2) -> str:
+        """Blocks. A refusal, or a judge that is restarting, is an EdgedError."""
+        return send_command(self.config.state_dir, command, timeout_s)
+
+
+class Subscription:
+    """The journal's events in order with none left out, and the latest status. For one thread."""
+
+    def __init__(self, link: Link, after: int | None = None) -> None:
+        """`after` is the last seq that the caller has had. None starts from now."""
+        self._state_dir = link.config.state_dir
+        context: zmq.Context[zmq.Socket[bytes]] = zmq.Context.instance()
+        self._socket = context.socket(zmq.SUB)
+        self._socket.linger, self._socket.reconnect_ivl = 0, 20
+        self._socket.subscribe(b"")
+        self._socket.connect(link.endpoint)
+        page = read_page(self._state_dir, 2**62)
+        self.journal, self._known = page.journal, page.last_seq
+        self._seen = page.last_seq if after is None else min(after, page.last_seq)
+        self.status: Event | None = None
+        self._beat_at = -float("inf")
+
+    @property
+    def healthy(self) -> bool:
+        """Whether every stage has answered lately."""
+        return time.monotonic() - self._beat_at < STALE_S
+
+    def receive(self, timeout_s: float) -> list[Event]:
+        """Returns as soon as anything has come, even if that was only a new `status`."""
+        events: list[Event] = []
+        timeout_ms = 0 if self._seen < self._known else round(timeout_s * 1000)
+        while len(events) < 1000 and self._socket.poll(timeout_ms):
+            timeout_ms = 0
+            event = json.loads(self._socket.recv_multipart()[1])
+            self.journal = self.journal or event.get("journal")
+            if event["topic"] == "status":
+                if not self.status or event["heartbeat"] != self.status["heartbeat"]:
+                    self._beat_at = time.monotonic()
+                self.status = event
+            elif event.get("journalled") is False:  # The disk is full; it has no seq yet.
+                events.append(event)
+            elif event["seq"] == self._seen + 1:
+                self._seen += 1
+                events.append(event)
+            self._known = max(self._known, event.get("seq") or event.get("last_seq") or 0)
+        if self._seen < self._known:
+            missed = read_page(self._state_dir, self._seen).events
+            self._seen = missed[-1]["seq"] if missed else self._known
+            events += missed
+        return events

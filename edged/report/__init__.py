@@ -1,0 +1,1 @@
+"""A roll's defects and grade, from the journal."""
