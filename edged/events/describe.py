@@ -5,7 +5,7 @@ import json
 from edged.events.messages import Event
 from edged.text import printable
 
-_ENVELOPE = {"schema", "topic", "loom", "time", "journal", "seq"}
+_ENVELOPE = {"schema", "topic", "loom", "time", "journal", "seq", "journalled"}
 
 _TEMPLATES = {
     "defect": (
@@ -13,6 +13,7 @@ _TEMPLATES = {
         "at x {x_mm:.1f} mm, y {y_mm:.1f} mm, score {score:.2f}"
     ),
     "gap": "{length_mm:.1f} mm not inspected from y {y_mm:.1f} mm: {reason}",
+    "stop": "{number} {state}: {message}",
     "alarm": "{code} {state}: {message}",
     "roll": "{roll} {state} at {length_m:.2f} m",
     "status": "{state} at y {position_mm:.1f} mm, {speed_m_per_min:.2f} m/min",
@@ -21,7 +22,12 @@ _TEMPLATES = {
 
 def describe(event: Event) -> str:
     """Plain text with no control characters. Print it as it is, never as rich markup."""
-    return printable(f"{event['time']}  {event['topic']:<6}  {_details(event)}")
+    line = f"{event['time']}  {event['topic']:<6}  {_details(event)}"
+    if event.get("shadow") is True:
+        line += " (shadow: the loom was not stopped)"
+    if event.get("journalled") is False:
+        line += " (not yet journalled)"
+    return printable(line)
 
 
 def _details(event: Event) -> str:

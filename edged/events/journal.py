@@ -24,6 +24,7 @@ class Journal:
 
     def __init__(self, state_dir: Path, loom: str) -> None:
         self.loom = loom
+        self.state_dir = state_dir
         self._path = state_dir / FILE_NAME
         try:
             state_dir.mkdir(parents=True, exist_ok=True)

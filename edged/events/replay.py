@@ -11,6 +11,7 @@ from pydantic import BaseModel, Field, ValidationError
 from edged.errors import EdgedError
 from edged.events.journal import read_page
 from edged.events.messages import to_json
+from edged.events.settings import Settings
 from edged.events.sockets import Socket, bind, open_socket
 
 MAX_REQUEST_BYTES = 4096
@@ -25,9 +26,9 @@ class _Request(BaseModel):
 class ReplayServer:
     """Answers from a thread of its own for the length of a `with` block."""
 
-    def __init__(self, state_dir: Path, endpoint: str) -> None:
+    def __init__(self, state_dir: Path, events: Settings) -> None:
         self._state_dir = state_dir
-        self._endpoint = endpoint
+        self._endpoint = events.replay
         self._stopping = threading.Event()
 
     def __enter__(self) -> Self:
