@@ -1,1 +1,8 @@
-"""A roll's defects and grade, from the journal."""
+"""A roll's defect map and grade, from the journal."""
+
+from edged.config.grading import Grading
+from edged.quality.points import Rules
+
+
+def rules_of(grading: Grading) -> Rules:
+    return Rules(**dict(grading))

@@ -1,0 +1,86 @@
+"""The four-point system of ASTM D5430, over odometer millimetres."""
+
+import math
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from edged.events.messages import Defect
+
+Unit = Literal["metres", "yards"]
+UNIT_MM: dict[Unit, float] = {"metres": 1000, "yards": 914.4}
+MOST_POINTS = 4
+
+
+@dataclass(frozen=True)
+class Rules:
+    """What buyers differ on. The config's `grading` section describes each field."""
+
+    unit: Unit = "metres"
+    length_steps_mm: tuple[float, ...] = (75, 150, 230)
+    hole_points: int = MOST_POINTS
+    small_hole_mm: float = 0
+    small_hole_points: int = 2
+    most_points_per_unit: int = MOST_POINTS
+    ignore_edge_mm: float = 0
+    limit: float = 40
+    limit_per: Literal["100m2", "100yd2"] = "100yd2"
+    incomplete_over_percent: float = 5
+
+
+def points(
+    defects: Iterable[Defect], start_mm: float, end_mm: float, width_mm: float, rules: Rules
+) -> int:
+    """Give each defect once. `width_mm` is the cloth's, or 0 while that is unknown."""
+    return sum(points_of_each(defects, start_mm, end_mm, width_mm, rules))
+
+
+def points_of_each(
+    defects: Iterable[Defect], start_mm: float, end_mm: float, width_mm: float, rules: Rules
+) -> list[int]:
+    """What each defect adds, in the order given. Earlier defects use up a metre's cap first."""
+    used: Counter[int] = Counter()
+    shares = []
+    for defect in defects:
+        share = 0
+        for unit, score in _scores(defect, start_mm, end_mm, width_mm, rules):
+            counted = min(score, rules.most_points_per_unit - used[unit])
+            used[unit] += counted
+            share += counted
+        shares.append(share)
+    return shares
+
+
+def clip(
+    first_mm: float, length_mm: float, start_mm: float, end_mm: float
+) -> tuple[float, float] | None:
+    """The part between start and end, counted from the start; None if it lies outside."""
+    # Rounded, so that a sum's last bit never carries a defect over a step or into the next metre.
+    first, last = round(first_mm - start_mm, 3), round(first_mm + length_mm - start_mm, 3)
+    span = round(end_mm - start_mm, 3)
+    if first >= span or (first < 0 and last <= 0) or span <= 0:
+        return None
+    return max(first, 0), min(last, span)
+
+
+def _scores(
+    defect: Defect, start_mm: float, end_mm: float, width_mm: float, rules: Rules
+) -> Iterator[tuple[int, int]]:
+    """The number of each metre or yard that the defect scores in, and its score there."""
+    along = clip(defect.odometer_mm, defect.length_mm, start_mm, end_mm)
+    edge = rules.ignore_edge_mm
+    right = width_mm - edge if edge and width_mm else math.inf
+    across = clip(defect.x_mm, defect.width_mm, edge, right)
+    if along is None or across is None:
+        return
+    first, last = (round(mm / UNIT_MM[rules.unit], 9) for mm in along)
+    size_mm = round(max(along[1] - along[0], across[1] - across[0]), 3)
+    if round(last - first, 9) > 1:
+        yield from ((unit, MOST_POINTS) for unit in range(int(first), math.ceil(last)))
+    elif defect.kind == "hole":
+        small = size_mm <= rules.small_hole_mm and rules.small_hole_mm > 0
+        yield int(first), rules.small_hole_points if small else rules.hole_points
+    else:
+        yield int(first), 1 + bisect_left(rules.length_steps_mm, size_mm)
