@@ -15,15 +15,16 @@ def paced(
     clock: Callable[[], float] = time.monotonic,
     sleep: Callable[[float], object] = time.sleep,
 ) -> Iterator[Frame]:
-    """Each frame when its last line would have arrived, counting from line 0 at the first call."""
+    """Each frame when its last line would have arrived, counting from the first call."""
     if speed_m_per_min == "max":
         yield from frames
         return
     seconds_per_line = 60 * mm_per_line / (1000 * speed_m_per_min)
-    start = clock()
+    start, first_line = clock(), None
     for frame in frames:
+        first_line = frame.first_line if first_line is None else first_line
         # Measured from the start, so that delays do not add up.
-        due = start + (frame.first_line + len(frame.pixels)) * seconds_per_line
+        due = start + (frame.first_line - first_line + len(frame.pixels)) * seconds_per_line
         if (wait := due - clock()) > 0:
             sleep(wait)
         yield frame

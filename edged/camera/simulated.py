@@ -24,13 +24,15 @@ class SimulatedSource:
         self._camera = camera
         self.live = camera.speed_m_per_min != "max"
 
-    def frames(self) -> Iterator[Frame]:
-        return paced(self._weave(), self._camera.mm_per_line, self._camera.speed_m_per_min)
+    def frames(self, first_line: int = 0) -> Iterator[Frame]:
+        return paced(
+            self._weave(first_line), self._camera.mm_per_line, self._camera.speed_m_per_min
+        )
 
-    def _weave(self) -> Iterator[Frame]:
+    def _weave(self, start: int) -> Iterator[Frame]:
         camera, loom = self._camera, simulated_loom(self._camera)
         end = (
             2**62 if camera.length_m is None else round(camera.length_m * 1000 / camera.mm_per_line)
         )
-        for first in range(0, end, camera.lines_per_frame):
+        for first in range(start, end, camera.lines_per_frame):
             yield Frame(first, loom.lines(first, min(camera.lines_per_frame, end - first)))

@@ -22,4 +22,5 @@ class Source(Protocol):
     def live(self) -> bool:
         """True if the cloth moves on whether or not inspection keeps up."""
 
-    def frames(self) -> Iterator[Frame]: ...
+    def frames(self, first_line: int = 0) -> Iterator[Frame]:
+        """Numbered from `first_line`, which is also where a recording is taken up again."""

@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from edged.cli import check, demo, evaluate, events, inspect, model, run, style, teach, watch
+from edged.cli import check, demo, evaluate, events, inspect, loom, model, run, style, teach, watch
 from edged.errors import EdgedError
 from edged.text import printable
 
@@ -21,6 +21,9 @@ COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
     "inspect": inspect.inspect,
     "teach": teach.teach,
     "evaluate": evaluate.evaluate,
+    "ack": loom.ack,
+    "roll": loom.roll,
+    "bypass": loom.bypass,
     "style": style.style,
     "watch": watch.watch,
     "events": events.events,

@@ -4,9 +4,11 @@ from collections.abc import Iterable, Iterator
 
 from edged.arrays import Pixels
 from edged.cloth.standing import StandingFilter
-from edged.cloth.strips import Skipped, Slider, Strip
+from edged.cloth.strips import Skipped, Slider, Stood, Strip
 from edged.cloth.tiles import NARROWEST
 from edged.errors import EdgedError
+
+Piece = Strip | Skipped | Stood
 
 LOST = "lines lost by the camera"
 
@@ -14,16 +16,22 @@ LOST = "lines lost by the camera"
 class Feed:
     """Takes the camera's line numbers, and gives out the cloth's."""
 
-    def __init__(self) -> None:
+    def __init__(self, first_line: int = 0) -> None:
         self._filter = StandingFilter()
         self._slider = Slider()
-        self._camera_line = self._cloth_line = 0
+        self._stands = 0
+        self._camera_line = self._cloth_line = first_line
+
+    @property
+    def line(self) -> int:
+        """The next line of cloth."""
+        return self._cloth_line
 
     @property
     def standing(self) -> bool:
         return self._filter.standing
 
-    def add(self, first_line: int, pixels: Pixels) -> Iterator[Strip | Skipped]:
+    def add(self, first_line: int, pixels: Pixels) -> Iterator[Piece]:
         if pixels.shape[1] < NARROWEST:
             raise EdgedError(
                 f"cameras: lines have {pixels.shape[1]} pixels, and need at least {NARROWEST}"
@@ -35,11 +43,14 @@ class Feed:
         self._camera_line = first_line + len(pixels)
         yield from self._slide(self._filter.moving(pixels))
 
-    def finish(self) -> Iterator[Strip | Skipped]:
+    def finish(self) -> Iterator[Piece]:
         yield from self._slide(self._filter.release())
         yield from self._slider.finish()
 
-    def _slide(self, runs: Iterable[Pixels]) -> Iterator[Strip | Skipped]:
+    def _slide(self, runs: Iterable[Pixels]) -> Iterator[Piece]:
         for pixels in runs:
+            if self._stands != self._filter.stands:
+                self._stands = self._filter.stands
+                yield Stood(self._cloth_line)
             self._cloth_line += len(pixels)
             yield from self._slider.add(self._cloth_line - len(pixels), pixels)

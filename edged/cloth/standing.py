@@ -18,6 +18,7 @@ class StandingFilter:
 
     def __init__(self) -> None:
         self.standing = False
+        self.stands = 0
         self._held: list[Pixels] = []
         self._previous: Floats | None = None
         self._passed: Floats | None = None
@@ -61,6 +62,7 @@ class StandingFilter:
         if sharp and _repeats(last, earlier).all():
             self.standing, self._moved, self._held = True, 0, []
             self._passed = lines[-1]
+            self.stands += 1
         else:
             yield from self.release()
 

@@ -35,6 +35,13 @@ class Skipped:
     reason: str
 
 
+@dataclass(frozen=True)
+class Stood:
+    """The loom stood before this line."""
+
+    line: int
+
+
 class Slider:
     """The strips depend on the lines alone, not on how they were grouped into frames."""
 

@@ -5,6 +5,7 @@ from collections import deque
 
 import structlog
 
+from edged.cloth.feed import Piece
 from edged.cloth.strips import Skipped, Strip
 
 MOST_BYTES = 64 << 20
@@ -17,12 +18,12 @@ class Backlog:
 
     def __init__(self, live: bool) -> None:
         self._live = live
-        self._items: deque[Strip | Skipped] = deque()
+        self._items: deque[Piece] = deque()
         self._bytes = self._strips = 0
         self._shedding = False
         self._changed = threading.Condition()
 
-    def put(self, item: Strip | Skipped) -> None:
+    def put(self, item: Piece) -> None:
         with self._changed:
             if not self._live:
                 self._changed.wait_for(lambda: self._strips < 4)
@@ -38,7 +39,7 @@ class Backlog:
             self._append(item)
             self._changed.notify_all()
 
-    def take(self, timeout: float) -> Strip | Skipped | None:
+    def take(self, timeout: float) -> Piece | None:
         with self._changed:
             if not self._changed.wait_for(lambda: self._items, timeout):
                 return None
@@ -49,12 +50,12 @@ class Backlog:
             self._changed.notify_all()
             return item
 
-    def _append(self, item: Strip | Skipped) -> None:
+    def _append(self, item: Piece) -> None:
         last = self._items[-1] if self._items else None
         if isinstance(item, Strip):
             self._bytes += item.pixels.nbytes
             self._strips += 1
-        elif isinstance(last, Skipped) and last.reason == item.reason:
+        elif isinstance(last, Skipped) and isinstance(item, Skipped) and last.reason == item.reason:
             self._items.pop()
             item = Skipped(last.first_line, last.count + item.count, last.reason)
         self._items.append(item)

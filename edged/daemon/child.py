@@ -1,9 +1,9 @@
 """Starts a stage as a process that reports why it failed and never outlives the supervisor."""
 
+import ctypes
 import multiprocessing
 import os
 import signal
-import threading
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 
@@ -14,6 +14,7 @@ from edged.errors import EdgedError
 
 # The supervisor has loaded the libraries, so a fork starts at once and shares their memory.
 _FORK = multiprocessing.get_context("fork")
+_PR_SET_PDEATHSIG = 1
 
 
 class Child:
@@ -42,7 +43,9 @@ def _live(stage: Stage, work: Callable[[Stage], None], complaints: Connection) -
     # Ctrl-C reaches the whole group, but the supervisor decides the order of stopping.
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
-    threading.Thread(target=_die_with_parent, daemon=True).start()
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if (parent := multiprocessing.parent_process()) and parent.pid != os.getppid():
+        os._exit(1)
     structlog.contextvars.bind_contextvars(stage=stage.name, pid=os.getpid())
     structlog.get_logger().info("process started")
     try:
@@ -54,10 +57,3 @@ def _live(stage: Stage, work: Callable[[Stage], None], complaints: Connection) -
         structlog.get_logger().exception("crashed")
         os._exit(1)
     os._exit(0)
-
-
-def _die_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent
-    parent.join()
-    os._exit(1)

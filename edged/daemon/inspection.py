@@ -3,18 +3,23 @@
 from typing import get_args
 
 from edged.cloth.health import Trouble, focus_trouble
-from edged.cloth.strips import Skipped
+from edged.cloth.strips import HALO, TILE_LINES, Skipped, Stood
 from edged.cloth.tiles import Tile
+from edged.config import Config
 from edged.daemon.backlog import BEHIND
 from edged.detect.memory import Judged, Memory
 from edged.detect.scoring import Verdict
 from edged.detect.settings import Settings
 from edged.detect.style import Style
 from edged.errors import EdgedError
-from edged.events.messages import Journalled
+from edged.events.messages import Defect, Journalled
 from edged.features.network import Network
+from edged.quality.account import Account
 from edged.quality.alarms import Alarms
-from edged.quality.ledger import Account, Ledger
+from edged.quality.ledger import Ledger
+from edged.quality.pictures import picture_of
+from edged.quality.stops import StopRules
+from edged.report import rules_of
 
 REASONS: dict[Trouble, str] = {
     "dark": "picture dark",
@@ -26,15 +31,31 @@ REASONS: dict[Trouble, str] = {
 # A crack across the width shows no weave either, but it ends within this many tiles.
 _CRACK_TILES = 3
 _CAUGHT_UP_TILES = 200
+BYPASS = "bypass"
+
+
+def inspection_for(config: Config, network: Network, account: Account) -> "Inspection":
+    camera, wanted = config.cameras[0], config.inspection
+    scale = camera.mm_per_pixel, camera.mm_per_line
+    settings = Settings(*scale, wanted.smallest_defect_mm, wanted.false_alarms_per_100m)
+    return Inspection(network, settings, account, config)
 
 
 class Inspection:
     """Takes the cloth in order, and returns the events that each piece gives rise to."""
 
-    def __init__(self, network: Network, settings: Settings, account: Account) -> None:
+    def __init__(
+        self, network: Network, settings: Settings, account: Account, config: Config
+    ) -> None:
+        self.settings = settings
+        self.bypass = False
         self.memory = Memory(network, settings)
         self.ledger = Ledger(settings, account)
         self.alarms = Alarms(account.alarms)
+        self._fell_to_camera_mm = config.fell_to_camera_mm
+        rearm_mm = config.fell_to_camera_mm + (TILE_LINES + HALO) * settings.mm_per_line
+        self.stops = StopRules(config.stops, rules_of(config.grading), rearm_mm, account)
+        self._pictures: list[tuple[str, bytes]] = []
         self._doubtful: list[tuple[Tile, Trouble]] = []
         self._since_behind = 0
 
@@ -46,11 +67,18 @@ class Inspection:
     def state(self) -> str:
         return "fault" if self.blind else "inspecting" if self.memory.taught else "teaching"
 
-    def start(self) -> list[Journalled]:
+    def start(self, cloth_missed: bool = True) -> list[Journalled]:
         """Alarms that an earlier run left are cleared, and come back if their cause is there."""
-        return self.alarms.clear_all() + self.ledger.start()
+        return self.alarms.clear_all() + self.ledger.start(cloth_missed)
 
-    def take(self, item: Tile | Skipped, verdict: Verdict | None = None) -> list[Journalled]:
+    def take(
+        self, item: Tile | Skipped | Stood, verdict: Verdict | None = None
+    ) -> list[Journalled]:
+        if isinstance(item, Stood):
+            self.ledger.stood(item.line, self._fell_to_camera_mm)
+            return []
+        if self.bypass:
+            item = Skipped(item.first_line, item.count, BYPASS)
         if isinstance(item, Skipped):
             events = self._settle()
             if item.reason == BEHIND:
@@ -78,6 +106,21 @@ class Inspection:
         """None teaches a new style."""
         events = self._settle() + self._enter(self.memory.choose(style))
         return events + self.ledger.end_foreign() + self.alarms.set("style_mismatch", False)
+
+    def set_bypass(self, on: bool) -> list[Journalled]:
+        if on == self.bypass:
+            return []
+        self.bypass = on
+        if not on:
+            return self.ledger.end_gap()
+        events = self._settle() + [e for code in REASONS for e in self.alarms.set(code, False)]
+        # So that it is on record even if no cloth moves.
+        return events + self.ledger.skipped(Skipped(self.ledger.account.line, 0, BYPASS))
+
+    def take_pictures(self) -> list[tuple[str, bytes]]:
+        """Of the defects that have opened since the last call, by id."""
+        pictures, self._pictures = self._pictures, []
+        return pictures
 
     def accept_lane(self, defect_id: str) -> None:
         track = self.ledger.open_track(defect_id)
@@ -109,8 +152,11 @@ class Inspection:
         return events
 
     def _enter(self, judged: list[Judged]) -> list[Journalled]:
-        events = []
+        events: list[Journalled] = []
         for each in judged:
+            earlier, edges = len(events), each.tile.edges
+            width_mm = (edges.right - edges.left) * self.settings.mm_per_pixel
+            self.ledger.account.width_mm = round(width_mm, 3)
             tile, foreign = each.tile, each.foreign_since is not None
             events += self.alarms.set("style_mismatch", foreign)
             if each.foreign_since is None:
@@ -118,4 +164,10 @@ class Inspection:
             else:
                 events += self.ledger.foreign(tile, each.foreign_since)
             events += self.ledger.inspected(each.findings, tile.first_line + tile.count)
+            events += self.stops.check(self.ledger.current, self.ledger.foreign_id)
+            self._pictures += [
+                (event.id, picture_of(event, tile, self.settings.mm_per_pixel))
+                for event in events[earlier:]
+                if isinstance(event, Defect) and event.state == "open"
+            ]
         return events

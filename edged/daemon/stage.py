@@ -22,6 +22,11 @@ class Board(ctypes.Structure):
         ("stopping", ctypes.c_bool),
         ("standing", ctypes.c_bool),
         ("judged", ctypes.c_bool),
+        ("inspecting_stages", ctypes.c_int),
+        ("restarts", ctypes.c_int),
+        ("first_line", ctypes.c_int64),
+        ("heartbeat", ctypes.c_int64),
+        ("last_lines_at", ctypes.c_double),
         ("provider", ctypes.c_char * 16),
     )
 
@@ -42,6 +47,11 @@ class Stage:
 
     def endpoint(self, name: str) -> str:
         return f"ipc://{self.sockets}/{name}"
+
+    def wait_for_start(self) -> None:
+        while not self.board.started:
+            self.beat()
+            time.sleep(0.01)
 
     def beat(self) -> None:
         """Call from the work loop, never from a timer. The first beat says that set-up is done."""

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import structlog
 
+from edged import control
 from edged.daemon.inspection import Inspection
 from edged.daemon.styles import Shelf
 from edged.detect.style import Style
@@ -36,6 +37,23 @@ class StyleKeeper:
             if isinstance(error, DamagedStyleError):
                 detail += f" The file is now {self._shelf.set_aside(account.style).name}."
             return self.teach(None) + self._inspection.alarms.set("style_unusable", True, detail)
+
+    def obey(self, command: control.StyleCommand) -> tuple[list[Journalled], str]:
+        account = self._account
+        match command:
+            case control.ChooseStyle():
+                events = self.choose(command.name)
+            case control.AdoptStyle():
+                events = self.adopt(command.file)
+            case control.Teach():
+                events = self.teach(command.name)
+            case control.AcceptLane():
+                self._inspection.accept_lane(command.defect)
+                events = self.save_changes()
+            case control.ListStyles():
+                names = self._shelf.names()
+                return [], "\n".join(f"{'*' if n == account.style else ' '} {n}" for n in names)
+        return events, f"{'Teaching' if account.teaching else 'Using'} style {account.style}."
 
     def choose(self, name: str) -> list[Journalled]:
         return self._change(name, self._shelf.load(name))

@@ -6,7 +6,7 @@ from typing import Any
 import zmq
 
 from edged.cloth.edges import Edges
-from edged.cloth.strips import Skipped
+from edged.cloth.strips import Skipped, Stood
 from edged.cloth.tiles import Tile
 from edged.codec import Codec
 from edged.daemon.stage import Stage
@@ -30,7 +30,7 @@ class End:
 @dataclass(frozen=True)
 class Job:
     number: int
-    item: Tile | Skipped | End
+    item: Tile | Skipped | Stood | End
     style: Style | None = None
     generation: int = 0
     verdict: Verdict | None = None
@@ -44,7 +44,9 @@ class Credit:
     generation: int
 
 
-_CODEC = Codec(Job, Credit, End, Tile, Edges, Skipped, Verdict, Finding, Sample, *STYLE_CLASSES)
+_CODEC = Codec(
+    Job, Credit, End, Tile, Edges, Skipped, Stood, Verdict, Finding, Sample, *STYLE_CLASSES
+)
 
 
 class Queue:

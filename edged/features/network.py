@@ -72,6 +72,11 @@ def _load(folder: Path, depth: str, provider: str) -> Any:
     if session.get_providers()[0] != PROVIDERS[provider]:
         raise _unavailable(provider, "its libraries or a GPU are missing")
     session.disable_fallback()
+    if provider != "cpu":
+        try:  # Engines are built, and missing libraries found out, only at the first run.
+            session.run(None, {"pixels": np.zeros((1, 1, 96, 4096), np.float32)})
+        except Exception as error:
+            raise _unavailable(provider, str(error)) from error
     return session
 
 

@@ -3,75 +3,80 @@
 from collections.abc import Iterable
 from typing import Literal
 
-from pydantic import BaseModel
-
 from edged.cloth.strips import Skipped
 from edged.cloth.tiles import Tile
 from edged.detect.findings import Finding
 from edged.detect.settings import Settings
-from edged.events.messages import Defect, Gap, Journalled, Roll
+from edged.events.messages import Defect, Gap, Journalled
+from edged.quality.account import Account
+from edged.quality.rolls import end_roll, start_roll
 from edged.quality.tracker import Box, Track, Tracker
 
 # A growing defect is announced each time it is this much larger, and at least this often.
 _GROWTH = 1.25
 _MOST_UNANNOUNCED_MM = 250
 _LONGEST_GAP_MM = 1000
-
-
-class Account(BaseModel):
-    """What must outlive the process."""
-
-    rolls: int = 0
-    defects: int = 0
-    roll: str | None = None
-    position_mm: float = 0
-    open: dict[str, Defect] = {}
-    alarms: dict[str, str] = {}
-    style: str | None = None
-    teaching: bool = False
-    configured_style: str | None = None
-    gap: Gap | None = None
-    """Still growing, and not yet announced."""
+# How far from where it is expected a start mark may be.
+_MARK_MM = 20
+DOWNTIME = "edged was not running"
 
 
 class Ledger:
     def __init__(self, settings: Settings, account: Account) -> None:
         self.account = account
+        self.current: list[Defect] = []
+        """The defects as they stood at the last tile, whether or not that was announced."""
         self._settings = settings
         self._tracker = Tracker(settings)
         self._foreign: Track | None = None
         self._ids: dict[int, str] = {}
-        # Lines count from 0 at every start of the camera, and the roll goes on from here.
-        self._origin_mm = account.position_mm
+        self._origin_mm = account.odometer_mm - account.line * settings.mm_per_line
 
-    def start(self) -> list[Journalled]:
+    @property
+    def foreign_id(self) -> str | None:
+        return self._ids[self._foreign.number or 0] if self._foreign else None
+
+    def start(self, cloth_missed: bool) -> list[Journalled]:
         """Closes what an earlier run left open, and starts a roll if none is on the loom."""
         account = self.account
-        events = self._end_gap()
+        events = self.end_gap()
         events += [
             defect.model_copy(update={"state": "closed"}) for defect in account.open.values()
         ]
         account.open = {}
         if account.roll is None:
-            account.rolls += 1
-            account.roll = str(account.rolls)
-            account.position_mm = self._origin_mm = 0
-            events.append(Roll(roll=account.roll, state="started", length_m=0))
+            return events + start_roll(account)
+        if cloth_missed:  # How much is not known.
+            events += self.skipped(Skipped(account.line, 0, DOWNTIME)) + self.end_gap()
         return events
 
+    def new_roll(self, id_: str | None, behind_mm: float) -> list[Journalled]:
+        rolls = start_roll(self.account, id_, behind_mm)
+        return self.end_gap() + rolls
+
+    def stood(self, line: int, fell_to_camera_mm: float) -> None:
+        """The loom started again at this line, and its mark is on the way."""
+        marks = self.account.start_marks_mm
+        self.account.start_marks_mm = [*marks[-49:], self._odometer_mm(line) + fell_to_camera_mm]
+
     def inspected(self, findings: Iterable[Finding], end_line: int) -> list[Journalled]:
-        return self._end_gap() + self._advance(findings, end_line)
+        return self.end_gap() + self._advance(findings, end_line)
 
     def skipped(self, lines: Skipped) -> list[Journalled]:
         end_line, gap = lines.first_line + lines.count, self.account.gap
-        events = self._end_gap() if gap and gap.reason != lines.reason else []
-        y_mm = self.account.gap.y_mm if self.account.gap else self._y_mm(lines.first_line)
-        length_mm = round(self._y_mm(end_line) - y_mm, 3)
+        events = self.end_gap() if gap and gap.reason != lines.reason else []
+        gap = self.account.gap
+        start_mm = gap.odometer_mm if gap else self._odometer_mm(lines.first_line)
+        length_mm = round(self._odometer_mm(end_line) - start_mm, 3)
         self.account.gap = Gap(
-            roll=self.account.roll, y_mm=y_mm, length_mm=length_mm, reason=lines.reason
+            roll=self.account.roll,
+            y_mm=round(start_mm - self.account.roll_start_mm, 3),
+            odometer_mm=start_mm,
+            length_mm=length_mm,
+            reason=lines.reason,
         )
         events += self._advance([], end_line)
-        return events + self._end_gap() if length_mm >= _LONGEST_GAP_MM else events
+        return events + self.end_gap() if length_mm >= _LONGEST_GAP_MM else events
 
     def foreign(self, tile: Tile, since_line: int) -> list[Journalled]:
         """Extends the one defect that stands for cloth unlike the style, or opens it."""
@@ -98,19 +103,16 @@ class Ledger:
         return next((t for t in self._tracker.open if self._ids[t.number or 0] == defect_id), None)
 
     def finish(self, roll_ended: bool) -> list[Journalled]:
-        events = self._end_gap() + self.end_foreign() + self._report(self._tracker.finish())
-        account = self.account
-        if roll_ended and account.roll is not None:
-            length_m = round(account.position_mm / 1000, 6)
-            events.append(Roll(roll=account.roll, state="ended", length_m=length_m))
-            account.roll = None
-        return events
+        events = self.end_gap() + self.end_foreign() + self._report(self._tracker.finish())
+        return events + end_roll(self.account, self.account.odometer_mm) if roll_ended else events
 
     def _advance(self, findings: Iterable[Finding], end_line: int) -> list[Journalled]:
-        self.account.position_mm = self._y_mm(end_line)
-        return self._report(self._tracker.add(findings, end_line))
+        self.account.line, self.account.odometer_mm = end_line, self._odometer_mm(end_line)
+        tracks = self._tracker.add(findings, end_line)
+        self.current = []
+        return self._report([*tracks, self._foreign] if self._foreign else tracks)
 
-    def _end_gap(self) -> list[Journalled]:
+    def end_gap(self) -> list[Journalled]:
         gap, self.account.gap = self.account.gap, None
         return [gap] if gap else []
 
@@ -122,6 +124,7 @@ class Ledger:
                 self.account.defects += 1
                 self._ids[track.number] = str(self.account.defects)
             defect = self._defect(track, self._ids[track.number], "grown")
+            self.current += [defect] * (track.part_of is None)
             announced = self.account.open.get(defect.id)
             if announced is None:
                 defect = defect.model_copy(update={"state": "open"})
@@ -134,20 +137,24 @@ class Ledger:
         return events
 
     def _defect(self, track: Track, id_: str, state: Literal["grown", "closed"]) -> Defect:
-        box, settings = track.box, self._settings
+        box, settings, kind = track.box, self._settings, track.kind(self._settings)
+        start_mm, end_mm = self._odometer_mm(box.top), self._odometer_mm(box.bottom)
+        marks = self.account.start_marks_mm if kind == "weft" else []
         return Defect(
             id=id_,
             roll=self.account.roll or "",
             state=state,
-            kind=track.kind(settings),
+            kind=kind,
             score=round(track.score, 2),
             x_mm=round(box.left * settings.mm_per_pixel, 3),
-            y_mm=self._y_mm(box.top),
+            y_mm=round(start_mm - self.account.roll_start_mm, 3),
+            odometer_mm=start_mm,
+            start_mark=any(start_mm - _MARK_MM <= mark <= end_mm + _MARK_MM for mark in marks),
             width_mm=round(box.width * settings.mm_per_pixel, 3),
             length_mm=round(box.length * settings.mm_per_line, 3),
         )
 
-    def _y_mm(self, line: int) -> float:
+    def _odometer_mm(self, line: int) -> float:
         return round(self._origin_mm + line * self._settings.mm_per_line, 3)
 
 

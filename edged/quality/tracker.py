@@ -93,6 +93,8 @@ class Track:
         return REACH, REACH
 
     def continues_in(self, part: "Track") -> bool:
+        if _cross(self, part) or _cross(part, self):
+            return False
         across, along = map(max, self.reach(), part.reach())
         # A pick that crosses the lane of a broken end further on is another fault.
         if part.box.width > self.front.width + 2 * REACH:
@@ -109,6 +111,16 @@ class Track:
         self.area += other.area
         self.see_through |= other.see_through
         self.fresh += other.fresh
+
+
+def _cross(warp: Track, weft: Track) -> bool:
+    """A pick that crosses a broken end is a second fault, and must not hide the first."""
+    runs = warp.box.length >= max(3 * warp.front.width, 2 * REACH) and warp.score >= 1
+    return (
+        runs
+        and weft.front.width > warp.front.width + 6 * REACH
+        and weft.box.width > 2 * weft.box.length
+    )
 
 
 class Tracker:

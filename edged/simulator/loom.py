@@ -24,7 +24,8 @@ class Loom:
     """Any lines, in any order and cut in any way, always give the same pixels.
 
     `fault_rate` adds random faults, so many in 10,000 lines, to those listed. Each of `stops` is
-    (camera line at which the loom stands, for how many camera lines) and leaves a start mark.
+    (camera line at which the loom stands, for how many camera lines) and leaves a start mark,
+    which reaches the camera `fell_lines` later.
     Methods take the camera's lines; a fault's `y` counts lines of cloth. The two differ only
     after a stop. A loom is for one thread at a time.
     """
@@ -36,6 +37,7 @@ class Loom:
         faults: Iterable[Fault] = (),
         fault_rate: float = 0.0,
         stops: Iterable[tuple[int, int]] = (),
+        fell_lines: int = FELL_LINES,
     ) -> None:
         self.cloth = cloth
         self.light = light
@@ -43,7 +45,7 @@ class Loom:
         left, right = cloth.edges
         size = right - left, START_MARK_LINES
         start_marks = [
-            Fault("start_mark", left, place + FELL_LINES, *size, START_MARK_CONTRAST)
+            Fault("start_mark", left, place + fell_lines, *size, START_MARK_CONTRAST)
             for place in self._stops.places
         ]
         self._plan = FaultPlan(cloth, [*faults, *start_marks], fault_rate)

@@ -43,3 +43,10 @@ def test_hard_patterns():
             flagged.append(bool(result.defects))
     print(f"\nF {np.mean(scores):.3f} on {len(scores)}; flagged {sum(flagged)}/{len(flagged)}")
     assert np.mean(scores) >= 0.7
+
+
+def test_200_m_of_good_cloth_never_stop_the_loom():
+    cloth = Cloth(width=512, seed=12, background="backlight", wander=40, stretch=0.02)
+    run = play(Loom(cloth, Light(dimming=0.3, flicker=0.01)), round(200_000 / MM))
+    print(f"\n{len(run.defects)} false alarms in 200 m")
+    assert run.of("stop") + run.of("alarm") + run.of("gap") == []

@@ -5,11 +5,12 @@ from functools import cache
 from edged.cloth.feed import Feed
 from edged.cloth.strips import Strip
 from edged.cloth.tiles import Flattener
+from edged.config import Config
 from edged.daemon.inspection import Inspection
 from edged.detect.settings import Settings
 from edged.features.network import Network
 from edged.features.store import ensure_models
-from edged.quality.ledger import Account
+from edged.quality.account import Account
 from edged.tuning import tune_process
 
 MM = 0.2
@@ -24,9 +25,14 @@ def network():
 class Run:
     """Feed it frames; `events` holds what has come of them so far."""
 
-    def __init__(self, settings=None, style=None):
+    def __init__(self, settings=None, style=None, **config):
         self.feed, self.flattener = Feed(), Flattener()
-        self.inspection = Inspection(network(), settings or Settings(), Account())
+        self.inspection = Inspection(
+            network(),
+            settings or Settings(),
+            Account(),
+            Config(loom="test", cameras=[{"type": "simulator"}], **config),
+        )
         self.events = self.inspection.start() + self.inspection.choose(style)
 
     def add(self, first_line, pixels):

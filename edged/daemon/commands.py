@@ -1,0 +1,58 @@
+"""Carries out commands, and keeps the watches that some of them start."""
+
+import time
+
+from edged import control
+from edged.config import Config
+from edged.daemon.inspection import Inspection
+from edged.daemon.style_keeper import StyleKeeper
+from edged.events.messages import Journalled
+
+NO_LINES_S = 10
+_RUNNING_HOLDS_S = 30
+
+
+class Commands:
+    def __init__(self, config: Config, inspection: Inspection, styles: StyleKeeper) -> None:
+        self._config = config
+        self._inspection = inspection
+        self._styles = styles
+        self._account = inspection.ledger.account
+        self._bypass_ends = 0.0
+        self._running_since = self._running_until = 0.0
+
+    def obey(self, command: control.Command) -> tuple[list[Journalled], str]:
+        """The events that follow from it, and the answer."""
+        inspection, now = self._inspection, time.monotonic()
+        match command:
+            case control.Acknowledge():
+                events = inspection.stops.acknowledge(command.number)
+                number = self._account.stops.number
+                return events, f"Stop {number} is cleared." if events else "No stop is waiting."
+            case control.NewRoll():
+                events = inspection.ledger.new_roll(command.id, self._config.camera_to_cut_mm)
+                return events, f"Roll {self._account.roll} has started."
+            case control.Bypass():
+                self._bypass_ends = now + 60 * command.minutes
+                answer = (
+                    f"Not inspecting for {command.minutes:g} min."
+                    if command.minutes
+                    else "Inspecting."
+                )
+                return inspection.set_bypass(command.minutes > 0), answer
+            case control.LoomRunning():
+                if now > self._running_until:
+                    self._running_since = now
+                self._running_until = now + _RUNNING_HOLDS_S * command.running
+                return [], "Noted."
+            case control.SetAlarm():
+                return inspection.alarms.set(command.code, command.raised, command.detail), "Noted."
+        return self._styles.obey(command)
+
+    def tick(self, last_lines_at: float) -> list[Journalled]:
+        """What the passing of time gives rise to."""
+        inspection, now = self._inspection, time.monotonic()
+        events = inspection.set_bypass(False) if now >= self._bypass_ends else []
+        silent = now - max(last_lines_at, self._running_since) > NO_LINES_S
+        broken = silent and now < self._running_until and not inspection.bypass
+        return events + inspection.alarms.set("no_lines", broken)

@@ -1,0 +1,137 @@
+"""Decides when the loom is to stop."""
+
+from collections import deque
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from edged.errors import EdgedError
+from edged.events.messages import Defect, Journalled, Stop, StopReason
+from edged.quality.account import Account, Disarmed
+from edged.quality.kinds import ELONGATED
+from edged.quality.points import Rules, points
+
+if TYPE_CHECKING:
+    from edged.config.stops import Stops
+
+_LANE_MARGIN_MM = 3
+_MOST_REMEMBERED = 2000
+_LAST_NUMBER = 65535
+
+
+class StopRules:
+    def __init__(self, rules: "Stops", grading: Rules, rearm_mm: float, account: Account) -> None:
+        """`rearm_mm` is the cloth that is woven but not yet judged when the loom stops."""
+        self._rules = rules
+        self._grading = grading
+        self._rearm_mm = rearm_mm
+        self._account = account
+        self._state = account.stops
+        self._recent: dict[str, Defect] = {}
+        self._spent: deque[str] = deque(maxlen=_MOST_REMEMBERED)
+
+    def check(self, defects: Iterable[Defect], foreign: str | None) -> list[Journalled]:
+        """Takes defects as they now stand. `foreign` is the id of cloth unlike the style."""
+        events: list[Journalled] = []
+        for defect in defects:
+            if self._is_exempt(defect) and defect.id != foreign:
+                continue
+            grown = self._recent.get(defect.id) != defect
+            self._recent[defect.id] = defect
+            if len(self._recent) > _MOST_REMEMBERED:
+                del self._recent[next(iter(self._recent))]
+            if self._state.latched or defect.id in self._spent:
+                continue
+            if cause := self._cause(defect, defect.id == foreign) or (
+                grown and self._tally(defect)
+            ):
+                events.append(self._request(defect, *cause))
+        return events
+
+    def acknowledge(self, number: int | None) -> list[Journalled]:
+        state, now_mm = self._state, self._account.odometer_mm
+        if (stop := state.latched) is None:
+            return []
+        if number not in (None, stop.number):
+            raise EdgedError(f"Stop {stop.number} is waiting, not stop {number}.")
+        state.latched, state.counts_from_mm = None, now_mm + self._rearm_mm
+        lane = Disarmed(from_mm=state.lane[0], to_mm=state.lane[1], until_mm=state.counts_from_mm)
+        state.disarmed = [*state.disarmed[-99:], lane]
+        return [stop.model_copy(update={"state": "acknowledged"})]
+
+    def _is_exempt(self, defect: Defect) -> bool:
+        middle = defect.x_mm + defect.width_mm / 2
+        ignored = any(
+            lane.from_mm <= middle <= lane.to_mm
+            and defect.width_mm <= 2 * _LANE_MARGIN_MM + lane.to_mm - lane.from_mm
+            for lane in self._rules.ignore_lanes
+        )
+        return ignored or (defect.start_mark and not self._rules.start_marks)
+
+    def _cause(self, defect: Defect, foreign: bool) -> tuple[StopReason, str] | None:
+        rules = self._rules
+        if foreign:
+            return (
+                ("style", "The cloth does not match its style.") if rules.style_mismatch else None
+            )
+        middle = defect.x_mm + defect.width_mm / 2
+        lanes = [lane for lane in self._state.disarmed if lane.from_mm <= middle <= lane.to_mm]
+        armed_from = max((lane.until_mm for lane in lanes), default=0)
+        armed_mm = defect.odometer_mm + defect.length_mm - max(defect.odometer_mm, armed_from)
+        band = defect.kind == "area" and defect.length_mm > ELONGATED * defect.width_mm
+        where = f"{middle:.0f} mm from the left edge"
+        if (defect.kind == "warp" or band) and armed_mm > (
+            rules.warp_longer_than_mm or float("inf")
+        ):
+            return "warp", f"A warp fault {where} has run for {defect.length_mm:.0f} mm."
+        size = max(defect.width_mm, defect.length_mm)
+        if (
+            defect.kind == "hole"
+            and armed_mm > 0
+            and size > (rules.hole_larger_than_mm or float("inf"))
+        ):
+            return "hole", f"There is a hole of {size:.0f} mm, {where}."
+        return None
+
+    def _tally(self, defect: Defect) -> tuple[StopReason, str] | None:
+        now_mm = self._account.odometer_mm
+
+        def since(metres: float) -> float:
+            return max(now_mm - 1000 * metres, self._state.counts_from_mm)
+
+        if (repeat := self._rules.repeat) and defect.kind != "weft":
+            start_mm, middle = since(repeat.within_m), defect.x_mm + defect.width_mm / 2
+            count = sum(
+                other.kind != "weft"
+                and other.odometer_mm >= start_mm
+                and abs(other.x_mm + other.width_mm / 2 - middle) <= repeat.lane_mm
+                for other in self._recent.values()
+            )
+            if count >= repeat.count:
+                return "repeat", f"{count} defects lie {middle:.0f} mm from the left edge."
+        if (limit := self._rules.points) and (start_mm := since(limit.within_m)) < now_mm:
+            width_mm = self._account.width_mm
+            total = points(self._recent.values(), start_mm, now_mm, width_mm, self._grading)
+            if total > limit.over:
+                return "points", f"The last {limit.within_m:g} m have {total} points."
+        return None
+
+    def _request(self, defect: Defect, reason: StopReason, message: str) -> Stop:
+        state, shadow = self._state, self._rules.shadow
+        state.number = state.number % _LAST_NUMBER + 1
+        stop = Stop(
+            number=state.number,
+            reason=reason,
+            defect=defect.id,
+            state="requested",
+            shadow=shadow,
+            message=message,
+        )
+        # Only a warp fault can stop the loom twice, and only if it really was stopped.
+        if shadow or reason != "warp":
+            self._spent.append(defect.id)
+        if shadow:
+            state.counts_from_mm = self._account.odometer_mm
+        else:
+            lane = defect.x_mm - _LANE_MARGIN_MM, defect.x_mm + defect.width_mm + _LANE_MARGIN_MM
+            state.latched, state.lane = stop, (0, 0) if reason in ("style", "points") else lane
+        return stop
