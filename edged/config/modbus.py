@@ -1,9 +1,109 @@
+"""Modbus TCP: a server that a PLC polls, and a client that writes to one."""
+
+import ipaddress
+import re
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
 from edged.config.section import Section
+from edged.config.values import AnyCase
+
+
+def host_and_port(address: str) -> tuple[str, int]:
+    """No names, since looking one up can block for longer than a stop may wait."""
+    mistake = f"{address!r} is not an IP address and a port; write it like 127.0.0.1:5020"
+    if not (match := re.fullmatch(r"(.+):([0-9]{1,9})", address)):
+        raise ValueError(mistake)
+    host, port = match[1].strip("[]"), int(match[2])
+    if not 1 <= port <= 65535:
+        raise ValueError(f"there is no port {port}; use one from 1 to 65535")
+    try:
+        return "127.0.0.1" if host.lower() == "localhost" else str(ipaddress.ip_address(host)), port
+    except ValueError:
+        raise ValueError(mistake) from None
+
+
+def _address(text: str) -> str:
+    host_and_port(text)
+    return text
+
+
+def _peer(text: str) -> str:
+    try:
+        return str(ipaddress.ip_network(text))
+    except ValueError:
+        fix = "write it like 192.168.0.10 or 192.168.0.0/24"
+        raise ValueError(f"{text!r} is not an IP address or a network; {fix}") from None
+
+
+Address = Annotated[str, AfterValidator(_address)]
+Peer = Annotated[str, AfterValidator(_peer)]
+WordOrder = Annotated[Literal["high_first", "low_first"], AnyCase]
 
 
 class ModbusServer(Section):
-    pass
+    listen: Address = Field(default="127.0.0.1:5020", description="the address and port to serve")
+    allowed_peers: tuple[Peer, ...] = Field(
+        default=(), max_length=100, description="the addresses or networks that may connect"
+    )
+    unit_id: int | None = Field(
+        default=None, ge=0, le=255, description="the only unit id to answer; any if left out"
+    )
+    word_order: WordOrder = Field(default="high_first", description="of 32-bit values")
+    max_connections: int = Field(default=16, ge=2, le=64, description="connections held at once")
+    defect_queue: int = Field(default=64, ge=1, le=10_000, description="defects kept for the PLC")
+    plc_silent_after_s: float = Field(
+        default=5, ge=0.5, le=3600, description="how long the PLC's heartbeat may stand still"
+    )
+    expect_heartbeat: bool = Field(
+        default=False, description="whether a PLC heartbeat that never begins is an alarm too"
+    )
+
+    @model_validator(mode="after")
+    def _guarded_beyond_loopback(self) -> Self:
+        host, _ = host_and_port(self.listen)
+        if not self.allowed_peers and not ipaddress.ip_address(host).is_loopback:
+            raise ValueError(
+                f"listens on {host}, beyond loopback, and Modbus has no passwords; "
+                "list the PLC's address under `allowed_peers`"
+            )
+        return self
+
+
+class Coil(Section):
+    address: int = Field(ge=0, le=65535, description="the coil's address, counted from 0")
+    invert: bool = Field(default=False, description="write 0 for on and 1 for off")
+    pulse_s: float | None = Field(
+        default=None, ge=0.05, le=60, description="the length of a pulse; a level if left out"
+    )
 
 
 class ModbusClient(Section):
-    pass
+    connect: Address = Field(description="the address and port of the PLC or I/O module")
+    unit_id: int = Field(default=1, ge=0, le=255, description="the unit id to write to")
+    armed: bool = Field(default=False, description="whether the stop coil is written at all")
+    stop_coil: Coil | None = Field(default=None, description="the relay that stops the loom")
+    light_coil: Coil | None = Field(default=None, description="on for a stop or an alarm")
+    healthy_coil: Coil | None = Field(default=None, description="on while edged is working")
+    stop_on_failure: bool = Field(
+        default=False, description="whether edged's own failure stops the loom"
+    )
+    registers_at: int | None = Field(
+        default=None, ge=0, le=65_500, description="where to write the status registers"
+    )
+    word_order: WordOrder = Field(default="high_first", description="of 32-bit values")
+    cycle_s: float = Field(default=0.2, ge=0.02, le=1, description="time between rewrites")
+    timeout_s: float = Field(default=1, ge=0.05, le=2, description="how long an answer may take")
+
+    @model_validator(mode="after")
+    def _coherent(self) -> Self:
+        coils = (self.stop_coil, self.light_coil, self.healthy_coil)
+        addresses = [coil.address for coil in coils if coil]
+        if len(set(addresses)) < len(addresses):
+            raise ValueError("two coils have the same address; give each its own")
+        if (self.armed or self.stop_on_failure) and not self.stop_coil:
+            raise ValueError("`armed` and `stop_on_failure` act on the stop coil; add `stop_coil`")
+        if not addresses and self.registers_at is None:
+            raise ValueError("has nothing to write; add a coil or `registers_at`")
+        return self
