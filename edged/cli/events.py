@@ -13,9 +13,12 @@ def events(config: ConfigPath, as_json: JsonLines = False) -> None:
 
     state_dir = load_config(config, check_recordings=False).state_dir
     render = to_json if as_json else describe
-    empty = True
+    last = 0
     for event in read_events(state_dir):
+        if event["seq"] > last + 1:
+            gone = f"Events {last + 1} to {event['seq'] - 1} are past the retention limit."
+            print(gone, file=sys.stderr)
         print(render(event))
-        empty = False
-    if empty:
+        last = event["seq"]
+    if not last:
         print(printable(f"No events yet in {state_dir}"), file=sys.stderr)

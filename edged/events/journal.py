@@ -1,22 +1,27 @@
 """The durable, numbered record of a loom's events."""
 
 import json
-import os
 import sqlite3
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 from edged.errors import EdgedError
+from edged.events.database import FILE_NAME, FORMAT, NoRoomError, explained, format_of, snapshot
 from edged.events.messages import Event, Journalled, stamp, to_json
 from edged.files import sync_folder
 
-FILE_NAME = "journal.sqlite"
-FORMAT = 1
+__all__ = ["FILE_NAME", "PAGE_EVENTS", "Checkpoint", "Journal", "Page", "read_events", "read_page"]
+
 PAGE_EVENTS = 1000
+PRUNE_EVENTS = 500
+# Another program's lock must not hold up a stop.
+_LOCK_WAIT_MS = 50
+
+Checkpoint = dict[str, Any]
 
 
 class Journal:
@@ -26,68 +31,95 @@ class Journal:
         self.loom = loom
         self.state_dir = state_dir
         self._path = state_dir / FILE_NAME
+        self._db: sqlite3.Connection | None = None
         try:
             state_dir.mkdir(parents=True, exist_ok=True)
         except OSError as error:
             raise EdgedError(
                 f"state_dir: cannot create {state_dir}: {error.strerror}. Choose another folder."
             ) from error
-        with _explained(self._path):
-            self._db = sqlite3.connect(self._path, isolation_level=None)
-            try:
-                self.id = self._prepare()
-            except BaseException:
-                self._db.close()
+        try:
+            self._db = _open(self._path)
+        except NoRoomError:
+            # One that exists can still be read, and each write tries to open it again.
+            if read_page(state_dir).journal is None:
                 raise
+        with self._reading() as db:
+            self.id = _journal_id(db)
         sync_folder(state_dir)
 
-    def _prepare(self) -> str:
-        _format(self._db, self._path)  # Before anything is written to a newer journal.
-        self._db.execute("PRAGMA journal_mode = WAL")
-        self._db.execute("PRAGMA synchronous = FULL")
-        with self._transaction():
-            if _format(self._db, self._path) == 0:
-                self._db.execute("CREATE TABLE journal (id TEXT NOT NULL, checkpoint TEXT)")
-                self._db.execute(
-                    "CREATE TABLE events"
-                    " (seq INTEGER PRIMARY KEY, topic TEXT NOT NULL, json TEXT NOT NULL)"
-                )
-                self._db.execute("INSERT INTO journal (id) VALUES (?)", (uuid.uuid4().hex,))
-                self._db.execute(f"PRAGMA user_version = {FORMAT}")
-            return _journal_id(self._db)
+    @contextmanager
+    def _reading(self) -> Iterator[sqlite3.Connection]:
+        if self._db:
+            with explained(self._path):
+                yield self._db
+        else:
+            with snapshot(self._path) as db:
+                yield db
 
     @contextmanager
-    def _transaction(self) -> Iterator[None]:
-        with _explained(self._path), self._db:
-            self._db.execute("BEGIN IMMEDIATE")
-            yield
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        db = self._db = self._db or _open(self._path)
+        try:
+            with explained(self._path), db:
+                db.execute("BEGIN IMMEDIATE")
+                yield db
+        except NoRoomError:
+            # Once the log is copied into the database, the next write reuses the log's space.
+            with suppress(sqlite3.Error):
+                db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+            raise
 
     def append(
-        self, bodies: Iterable[Journalled], checkpoint: dict[str, Any] | None = None
+        self, bodies: Iterable[Journalled], checkpoint: Checkpoint | None = None
     ) -> list[Event]:
         """Stores the events and the checkpoint together or not at all. None keeps the old one."""
-        with self._transaction():
-            events = [
-                stamp(body, self.loom, journal=self.id, seq=seq)
-                for seq, body in enumerate(bodies, start=_last_seq(self._db) + 1)
-            ]
+        return self.write([stamp(body, self.loom, journal=self.id) for body in bodies], checkpoint)
+
+    def write(self, stamped: Iterable[Event], checkpoint: Checkpoint | None) -> list[Event]:
+        """As `append`, for events that lack only their seq."""
+        with self._writing() as db:
+            events = [event | {"seq": seq} for seq, event in enumerate(stamped, _last_seq(db) + 1)]
             rows = [(event["seq"], event["topic"], to_json(event)) for event in events]
-            self._db.executemany("INSERT INTO events VALUES (?, ?, ?)", rows)
+            db.executemany("INSERT INTO events VALUES (?, ?, ?)", rows)
             if checkpoint is not None:
-                self._db.execute("UPDATE journal SET checkpoint = ?", (to_json(checkpoint),))
+                db.execute("UPDATE journal SET checkpoint = ?", (to_json(checkpoint),))
         return events
 
-    def checkpoint(self) -> dict[str, Any] | None:
-        with _explained(self._path):
-            [text] = self._db.execute("SELECT checkpoint FROM journal").fetchone()
+    def prune(self, limit_bytes: float) -> int:
+        """Deletes a few of the oldest events if over the limit, and returns how many."""
+        with self._reading() as db:
+            [used] = db.execute(
+                "SELECT (page_count - freelist_count) * page_size"
+                " FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+            ).fetchone()
+        if used <= limit_bytes:
+            return 0
+        with self._writing() as db:
+            first = _first_seq(db)
+            # The last event stays, because the next seq is counted from it.
+            end = min(first + PRUNE_EVENTS, _last_seq(db))
+            # A step ends where a roll starts, so no roll is cut into while an older one is left.
+            rolls = db.execute(
+                "SELECT seq, json FROM events WHERE seq > ? AND seq < ? AND topic = 'roll'",
+                (first, end),
+            ).fetchall()
+            starts = [seq for seq, text in rolls if json.loads(text)["state"] == "started"]
+            kept = min(starts, default=end)
+            return db.execute("DELETE FROM events WHERE seq < ?", (kept,)).rowcount
+
+    def checkpoint(self) -> Checkpoint | None:
+        with self._reading() as db:
+            [text] = db.execute("SELECT checkpoint FROM journal").fetchone()
             return None if text is None else dict(json.loads(text))
 
     def last_seq(self) -> int:
-        with _explained(self._path):
-            return _last_seq(self._db)
+        with self._reading() as db:
+            return _last_seq(db)
 
     def close(self) -> None:
-        self._db.close()
+        if self._db:
+            self._db.close()
 
     def __enter__(self) -> Self:
         return self
@@ -103,6 +135,8 @@ class Page:
     journal: str | None
     last_seq: int
     events: list[Event]
+    first_seq: int = 1
+    """The oldest event that retention has left."""
 
 
 def read_page(state_dir: Path, after: int = 0) -> Page:
@@ -110,20 +144,14 @@ def read_page(state_dir: Path, after: int = 0) -> Page:
     path = state_dir.absolute() / FILE_NAME
     if not path.exists():
         return Page(None, 0, [])
-    uri = f"{path.as_uri()}?mode=ro"
-    # A WAL reader must create side files unless a writer has. One who may not, such as a
-    # technician reading the stopped service's journal, can still read it as a fixed file.
-    if not os.access(state_dir, os.W_OK) and not Path(f"{path}-wal").exists():
-        uri += "&immutable=1"
-    with _explained(path), closing(sqlite3.connect(uri, uri=True, isolation_level=None)) as db:
-        db.execute("BEGIN")
-        if _format(db, path) == 0:
+    with snapshot(path) as db:
+        if format_of(db, path) == 0:
             return Page(None, 0, [])
         rows = db.execute(
             "SELECT json FROM events WHERE seq > ? ORDER BY seq LIMIT ?", (after, PAGE_EVENTS)
         )
         events = [json.loads(text) for [text] in rows]
-        return Page(_journal_id(db), _last_seq(db), events)
+        return Page(_journal_id(db), _last_seq(db), events, _first_seq(db))
 
 
 def read_events(state_dir: Path, after: int = 0) -> Iterator[Event]:
@@ -133,36 +161,40 @@ def read_events(state_dir: Path, after: int = 0) -> Iterator[Event]:
         yield from events
 
 
-def _format(db: sqlite3.Connection, path: Path) -> int:
-    [version] = db.execute("PRAGMA user_version").fetchone()
-    if version > FORMAT:
-        raise EdgedError(
-            f"{path}: this journal has format {version}, from a newer edged; this one reads "
-            f"format {FORMAT}. Upgrade edged, or use another state_dir."
-        )
-    return int(version)
+def _open(path: Path) -> sqlite3.Connection:
+    with explained(path):
+        db = sqlite3.connect(path, isolation_level=None)
+        try:
+            format_of(db, path)  # Before anything is written to a newer journal.
+            db.execute("PRAGMA journal_mode = WAL")
+            db.execute("PRAGMA synchronous = FULL")
+            with db:
+                db.execute("BEGIN IMMEDIATE")
+                if format_of(db, path) == 0:
+                    _create(db)
+            db.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_MS}")
+        except BaseException:
+            db.close()
+            raise
+    return db
+
+
+def _create(db: sqlite3.Connection) -> None:
+    db.execute("CREATE TABLE journal (id TEXT NOT NULL, checkpoint TEXT)")
+    db.execute(
+        "CREATE TABLE events (seq INTEGER PRIMARY KEY, topic TEXT NOT NULL, json TEXT NOT NULL)"
+    )
+    db.execute("INSERT INTO journal (id) VALUES (?)", (uuid.uuid4().hex,))
+    db.execute(f"PRAGMA user_version = {FORMAT}")
 
 
 def _journal_id(db: sqlite3.Connection) -> str:
     return str(db.execute("SELECT id FROM journal").fetchone()[0])
 
 
+def _first_seq(db: sqlite3.Connection) -> int:
+    return int(db.execute("SELECT coalesce(min(seq), 1) FROM events").fetchone()[0])
+
+
 def _last_seq(db: sqlite3.Connection) -> int:
     return int(db.execute("SELECT coalesce(max(seq), 0) FROM events").fetchone()[0])
-
-
-@contextmanager
-def _explained(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except sqlite3.ProgrammingError:
-        raise
-    except sqlite3.OperationalError as error:
-        raise EdgedError(
-            f"{path}: cannot use the journal: {error}. Check the free space and permissions of "
-            "state_dir, and that no other program has the journal locked."
-        ) from error
-    except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
-        raise EdgedError(
-            f"{path}: the journal is damaged: {error}. Move it aside to start a new one."
-        ) from error

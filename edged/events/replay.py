@@ -1,26 +1,25 @@
 """Serves the journal to subscribers that joined late or fell behind."""
 
 import threading
+import time
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
 import zmq
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import ValidationError
 
 from edged.errors import EdgedError
-from edged.events.journal import read_page
 from edged.events.messages import to_json
+from edged.events.pages import Request, answer
 from edged.events.settings import Settings
-from edged.events.sockets import Socket, bind, open_socket
+from edged.events.sockets import Socket, bind, open_listener
 
 MAX_REQUEST_BYTES = 4096
 _STOP_CHECK_MS = 100
 _QUEUED_PER_CLIENT = 8
-
-
-class _Request(BaseModel):
-    after: int = Field(strict=True, ge=0, lt=2**63)
+# This thread shares the interpreter with the judge, which a flood of requests must not slow.
+_REST_PER_WORK = 4
 
 
 class ReplayServer:
@@ -29,12 +28,13 @@ class ReplayServer:
     def __init__(self, state_dir: Path, events: Settings) -> None:
         self._state_dir = state_dir
         self._endpoint = events.replay
+        self._keys = events.keys
         self._stopping = threading.Event()
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             # A REP socket stops answering everyone after one message without an envelope.
-            socket = stack.enter_context(open_socket(zmq.ROUTER, self._endpoint))
+            socket = stack.enter_context(open_listener(zmq.ROUTER, self._endpoint, self._keys))
             socket.maxmsgsize = MAX_REQUEST_BYTES
             socket.rcvtimeo = _STOP_CHECK_MS
             # Replies are large; a client that never reads them must not fill the memory.
@@ -56,16 +56,18 @@ class ReplayServer:
                 frames = socket.recv_multipart()
             except zmq.Again:
                 continue
+            began = time.thread_time()
             if b"" in frames:  # The empty frame ends the return address.
                 body = frames.index(b"") + 1
-                reply = to_json(self._answer(frames[body:])).encode()
-                socket.send_multipart([*frames[:body], reply])
+                socket.send_multipart([*frames[:body], self._answer(frames[body:]).encode()])
+            self._stopping.wait(_REST_PER_WORK * (time.thread_time() - began))
 
-    def _answer(self, frames: list[bytes]) -> dict[str, object]:
+    def _answer(self, frames: list[bytes]) -> str:
         try:
-            request = _Request.model_validate_json(frames[0] if len(frames) == 1 else b"")
-            return vars(read_page(self._state_dir, request.after))
+            request = Request.model_validate_json(frames[0] if len(frames) == 1 else b"")
+            return to_json(answer(self._state_dir, request).model_dump())
         except ValidationError:
-            return {"error": 'send one frame of JSON, {"after": SEQ}, with a whole SEQ from 0'}
+            usage = 'send one frame of JSON, {"after": SEQ, "journal": ID}, with a whole SEQ from 0'
+            return to_json({"error": usage})
         except (EdgedError, OSError) as error:
-            return {"error": str(error)}
+            return to_json({"error": str(error)})

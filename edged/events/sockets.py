@@ -4,12 +4,13 @@ import errno
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import zmq
 
 from edged.errors import EdgedError
+from edged.events.curve import authenticator, key_pair
 
 Socket = zmq.Socket[bytes]
 
@@ -21,6 +22,25 @@ def open_socket(kind: int, endpoint: str, linger_ms: int = 0) -> Iterator[Socket
         opened.linger = linger_ms
         opened.ipv6 = endpoint.startswith("tcp://[")
         yield opened
+
+
+@contextmanager
+def open_listener(
+    kind: int, endpoint: str, keys: Path | None, linger_ms: int = 0
+) -> Iterator[Socket]:
+    """Ready to bind. With `keys`, it encrypts and admits only the clients listed there."""
+    with ExitStack() as stack:
+        listener = stack.enter_context(open_socket(kind, endpoint, linger_ms))
+        if keys:
+            try:
+                public, secret = key_pair(keys / "server.key_secret")
+            except EdgedError as error:
+                raise EdgedError(f"events.keys: {error}") from None
+            stack.enter_context(authenticator(listener.context, keys))
+            stack.callback(listener.close)  # It must never listen without the authenticator.
+            listener.curve_publickey, listener.curve_secretkey = public, secret
+            listener.curve_server = True
+        yield listener
 
 
 def bind(listener: Socket, endpoint: str, key: str) -> None:

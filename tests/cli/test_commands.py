@@ -11,7 +11,7 @@ from edged.config import load_config
 from edged.events.journal import Journal
 from edged.events.publisher import Publisher
 from edged.events.replay import ReplayServer
-from tests.events.helpers import free_endpoints, gaps, status
+from tests.events.helpers import free_endpoints, gaps, make_keys, status
 
 EDGED = [sys.executable, "-m", "edged"]
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -87,11 +87,22 @@ def test_a_full_disk_is_a_message(config):
     assert (result.returncode, result.stderr) == (1, b"No space left on device\n")
 
 
-def test_watch_fills_holes_shows_only_changes_of_state_and_stops_quietly(config, journal):
+def test_events_says_what_retention_has_taken(config, journal):
+    journal.append(gaps(3))
+    journal.prune(0)
+    assert "Events 1 to 2 are past the retention limit" in edged("events", config).stderr
+
+
+@pytest.mark.parametrize("keyed", [False, True])
+def test_watch_fills_holes_shows_only_changes_of_state_and_stops_quietly(config, journal, keyed):
+    if keyed:
+        make_keys(config.parent / "keys")
+        config.write_text(config.read_text() + "  keys: keys\n")
+    journal.append(gaps(2))
     settings = load_config(config)
     with (
-        Publisher(journal, settings.events.publish) as publisher,
-        ReplayServer(settings.state_dir, settings.events.replay),
+        Publisher(journal, settings.events) as publisher,
+        ReplayServer(settings.state_dir, settings.events),
         subprocess.Popen(
             [*EDGED, "watch", config, "--json"],
             # A shell starts its background jobs with Ctrl-C ignored, and children inherit that.

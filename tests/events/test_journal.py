@@ -18,7 +18,7 @@ def test_events_are_stamped(tmp_path):
         [event] = journal.append(gaps(1))
     assert datetime.fromisoformat(event.pop("time")).tzinfo == UTC
     envelope = {"schema": 1, "topic": "gap", "loom": "loom-1", "journal": journal.id, "seq": 1}
-    assert event == envelope | {"roll": None, "y_mm": 0, "length_mm": 1, "reason": "behind"}
+    assert event == envelope | gaps(1)[0].model_dump()
 
 
 @pytest.mark.parametrize("seed", range(3))

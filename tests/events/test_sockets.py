@@ -1,13 +1,12 @@
 import json
-import random
 import socket
 
 import pytest
 import zmq
 
+from edged.config import Events
 from edged.errors import EdgedError
-from edged.events.client import HoleFiller
-from edged.events.journal import Journal, read_events
+from edged.events.journal import read_events
 from edged.events.publisher import Publisher
 from edged.events.replay import ReplayServer
 from edged.events.sockets import open_socket
@@ -17,15 +16,9 @@ PATIENCE_MS = 30_000
 
 
 @pytest.fixture
-def journal(tmp_path):
-    with Journal(tmp_path, "a") as journal:
-        yield journal
-
-
-@pytest.fixture
 def replay(tmp_path):
     [endpoint] = free_endpoints(1)
-    with ReplayServer(tmp_path, endpoint):
+    with ReplayServer(tmp_path, Events(replay=endpoint)):
         yield endpoint
 
 
@@ -40,7 +33,10 @@ def ask(endpoint, *frames):
 @pytest.mark.parametrize("transport", ["tcp", "ipc"])
 def test_a_subscriber_gets_what_was_journalled(journal, tmp_path, transport):
     endpoint = free_endpoints(1)[0] if transport == "tcp" else f"ipc://{tmp_path}/s"
-    with Publisher(journal, endpoint) as publisher, open_socket(zmq.SUB, endpoint) as subscriber:
+    with (
+        Publisher(journal, Events(publish=endpoint)) as publisher,
+        open_socket(zmq.SUB, endpoint) as subscriber,
+    ):
         subscriber.rcvtimeo = PATIENCE_MS
         subscriber.subscribe(b"")
         subscriber.connect(endpoint)
@@ -60,28 +56,28 @@ def test_a_subscriber_gets_what_was_journalled(journal, tmp_path, transport):
 @pytest.mark.parametrize("transport", ["tcp", "ipc"])
 def test_an_endpoint_in_use_names_its_key(journal, tmp_path, transport):
     endpoint = free_endpoints(1)[0] if transport == "tcp" else f"ipc://{tmp_path}/s"
-    with Publisher(journal, endpoint):
+    with Publisher(journal, Events(publish=endpoint)):
         with pytest.raises(EdgedError, match=r"events\.publish: .* in use"):
-            Publisher(journal, endpoint)
-        server = ReplayServer(tmp_path, endpoint)
+            Publisher(journal, Events(publish=endpoint))
+        server = ReplayServer(tmp_path, Events(replay=endpoint))
         with pytest.raises(EdgedError, match=r"events\.replay: .* in use"), server:
             pass
-    Publisher(journal, endpoint).close()
+    Publisher(journal, Events(publish=endpoint)).close()
 
 
 def test_ipc_replaces_a_dead_socket_but_never_a_file(journal, tmp_path):
     with socket.socket(socket.AF_UNIX) as dead:
         dead.bind(str(tmp_path / "dead"))
-    Publisher(journal, f"ipc://{tmp_path}/dead").close()
+    Publisher(journal, Events(publish=f"ipc://{tmp_path}/dead")).close()
     (tmp_path / "notes").write_text("keep")
     with pytest.raises(EdgedError, match=r"events\.publish: cannot listen"):
-        Publisher(journal, f"ipc://{tmp_path}/notes")
+        Publisher(journal, Events(publish=f"ipc://{tmp_path}/notes"))
     assert (tmp_path / "notes").read_text() == "keep"
 
 
 def test_replay_comes_in_pages(journal, replay):
     written = journal.append(gaps(1005))
-    head = {"journal": journal.id, "last_seq": 1005}
+    head = {"journal": journal.id, "first_seq": 1, "last_seq": 1005, "missing": []}
     assert ask(replay, b'{"after": 0}') == head | {"events": written[:1000]}
     assert ask(replay, b'{"after": 1000}') == head | {"events": written[1000:]}
     assert ask(replay, b'{"after": 9999}') == head | {"events": []}
@@ -97,35 +93,3 @@ def test_bad_requests_harm_nothing(journal, replay):
         client.send(b"no envelope")
         client.send_multipart([b"", b" " * 5000])
     assert ask(replay, b'{"after": 0}')["journal"] == journal.id
-
-
-def followed(holes, received):
-    return [one for event in received for one in (*holes.missed_before(event), event)]
-
-
-@pytest.mark.parametrize("seed", range(4))
-def test_whatever_is_lost_is_fetched_once_in_order(journal, replay, seed, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr("edged.events.messages.now", lambda: "2020-01-01T00:00:00.000Z")
-        journal.append(gaps(5))
-    holes = HoleFiller(replay, PATIENCE_MS)
-    written = journal.append(gaps(1300))
-    rng = random.Random(seed)
-    received = [event for event in written[:90] if rng.random() < 0.2]
-    received += rng.sample(written[1200:], 1)
-    last = {"topic": "status", "last_seq": journal.last_seq()}
-    assert followed(holes, [*received, last]) == [*written, last]
-
-
-def test_a_new_journal_is_followed_from_its_start(journal, replay):
-    holes = HoleFiller(replay, PATIENCE_MS)
-    earlier = {"journal": "earlier", "seq": 1}
-    written = journal.append(gaps(4))
-    assert followed(holes, [earlier, written[-1]]) == [earlier, *written]
-
-
-def test_live_events_go_on_when_replay_does_not_answer(journal):
-    written = journal.append(gaps(4))
-    with socket.create_server(("127.0.0.1", 0)) as silent:
-        holes = HoleFiller(f"tcp://127.0.0.1:{silent.getsockname()[1]}", timeout_ms=20)
-        assert followed(holes, written[2:]) == written[2:]

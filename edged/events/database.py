@@ -1,0 +1,81 @@
+"""Opens the journal's SQLite file for reading, and explains what can go wrong with it."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from edged.errors import EdgedError
+
+FILE_NAME = "journal.sqlite"
+FORMAT = 1
+
+# A quota or a limit on file size shows as a failed write.
+_NO_ROOM = (
+    sqlite3.SQLITE_FULL,
+    sqlite3.SQLITE_IOERR_WRITE,
+    sqlite3.SQLITE_IOERR_SHMSIZE,
+    sqlite3.SQLITE_IOERR_SHMOPEN,
+)
+
+
+class NoRoomError(EdgedError):
+    """Freeing space may help."""
+
+
+@contextmanager
+def snapshot(path: Path) -> Iterator[sqlite3.Connection]:
+    """A read-only connection of its own, which sees one moment."""
+    uri = f"{path.absolute().as_uri()}?mode=ro"
+    # A WAL reader must create side files unless a writer has. One who may not, such as a
+    # technician reading the stopped service's journal, can still read it as a fixed file.
+    if not os.access(path.parent, os.W_OK) and not Path(f"{path}-wal").exists():
+        uri += "&immutable=1"
+    try:
+        db = _begin(uri, path)
+    except NoRoomError:
+        db = _begin(f"{uri}&readonly_shm=1", path)  # Keeps the WAL's index in memory instead.
+    with explained(path), closing(db):
+        yield db
+
+
+def _begin(uri: str, path: Path) -> sqlite3.Connection:
+    with explained(path):
+        db = sqlite3.connect(uri, uri=True, isolation_level=None)
+        try:
+            db.execute("BEGIN")
+            format_of(db, path)
+        except BaseException:
+            db.close()
+            raise
+    return db
+
+
+def format_of(db: sqlite3.Connection, path: Path) -> int:
+    """0 until the tables are made."""
+    [version] = db.execute("PRAGMA user_version").fetchone()
+    if version > FORMAT:
+        raise EdgedError(
+            f"{path}: this journal has format {version}, from a newer edged; this one reads "
+            f"format {FORMAT}. Upgrade edged, or use another state_dir."
+        )
+    return int(version)
+
+
+@contextmanager
+def explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.ProgrammingError:
+        raise
+    except sqlite3.OperationalError as error:
+        raise (NoRoomError if error.sqlite_errorcode in _NO_ROOM else EdgedError)(
+            f"{path}: cannot use the journal: {error}. Check the free space and permissions of "
+            "state_dir, and that no other program has the journal locked."
+        ) from error
+    except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
+        raise EdgedError(
+            f"{path}: the journal is damaged: {error}. Move it aside to start a new one."
+        ) from error

@@ -1,0 +1,117 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+from structlog.testing import capture_logs
+
+from edged.events import reserve
+from edged.events.database import NoRoomError
+from edged.events.journal import FILE_NAME, Journal, read_events
+from edged.events.messages import Roll
+from edged.events.pictures import picture_path
+from edged.events.publisher import Publisher
+from tests.events.disk import SizeLimit, small_disk
+from tests.events.helpers import gaps, overheard, status, validate
+from tests.support.daemon import until
+
+
+@pytest.fixture(autouse=True)
+def logs():
+    with capture_logs() as logs:
+        yield logs
+
+
+@pytest.fixture
+def disk(tmp_path):
+    with small_disk(tmp_path / "disk") as disk:
+        yield disk
+
+
+def catch_up(publisher):
+    until(lambda: publisher.publish_status(status()) and not publisher.unjournalled)
+
+
+def test_pictures_go_first_and_then_the_reserve(journal, settings, tmp_path, monkeypatch):
+    with Publisher(journal, settings) as publisher:
+        for number in range(100):
+            publisher.save_picture(f"d{number}", b"jpeg")
+        until(picture_path(tmp_path, "d99").exists)
+        write, spare = journal.write, tmp_path / reserve.FILE_NAME
+        for in_the_way in (picture_path(tmp_path, "d40"), spare):
+            assert spare.exists()
+            assert picture_path(tmp_path, "d99").exists()
+
+            def crowded(*arguments, in_the_way=in_the_way):
+                if in_the_way.exists():
+                    raise NoRoomError
+                return write(*arguments)
+
+            monkeypatch.setattr(journal, "write", crowded)
+            publisher.publish(gaps(1))
+            if publisher.unjournalled:
+                catch_up(publisher)
+        assert not list(tmp_path.glob("pictures/*"))
+        assert journal.last_seq() == 2
+        publisher.publish_status(status())
+        assert spare.exists()
+
+
+def test_the_reserve_is_real_space(disk, settings):
+    with Journal(disk.folder, "a") as journal, Publisher(journal, settings) as publisher:
+        disk.fill()
+        publisher.publish(gaps(100))
+        if isinstance(disk, SizeLimit):
+            disk.free()
+        catch_up(publisher)
+        assert journal.last_seq() == 100
+
+
+def test_events_go_out_at_once_and_are_written_in_order_later(disk, settings):
+    with (
+        Journal(disk.folder, "a") as journal,
+        Publisher(journal, settings) as publisher,
+        overheard(settings.publish) as heard,
+    ):
+        until(lambda: publisher.publish_status(status()) and heard)
+        disk.exhaust()
+        sent = publisher.publish(gaps(300), {"y": 1}) + publisher.publish(gaps(2), {"y": 2})
+        publisher.save_picture("d1", bytes(10_000))
+        until(lambda: sent[-1] in heard)
+        assert publisher.unjournalled
+        assert all(event.pop("journalled") is False and "seq" not in event for event in sent)
+        disk.free()
+        catch_up(publisher)
+        written = list(read_events(disk.folder))
+        assert written == [e | {"late": True, "seq": n} for n, e in enumerate(sent, 1)]
+        assert journal.checkpoint() == {"y": 2}
+        until(lambda: [event for event in heard if "seq" in event] == written)
+        assert publisher.publish(gaps(1))[0]["seq"] == 303
+    for event in heard[::20]:
+        validate(event)
+
+
+def test_it_starts_on_a_disk_that_is_already_full(disk, settings):
+    with Journal(disk.folder, "a") as journal:
+        earlier = journal.append(gaps(2), {"y": 1})
+    disk.exhaust()
+    with Journal(disk.folder, "a") as journal, Publisher(journal, settings) as publisher:
+        assert journal.checkpoint() == {"y": 1}
+        assert publisher.publish(gaps(1))[0]["journalled"] is False
+        assert publisher.publish_status(status())["last_seq"] == 2
+        assert list(read_events(disk.folder)) == earlier
+        disk.free()
+    assert len(list(read_events(disk.folder))) == 3
+
+
+def test_past_the_bound_the_journal_says_what_was_lost(journal, settings, tmp_path, monkeypatch):
+    monkeypatch.setattr("edged.events.backlog.MOST_EVENTS", 10)
+    with Publisher(journal, settings) as publisher:
+        with closing(sqlite3.connect(tmp_path / FILE_NAME)) as other_program:
+            other_program.execute("BEGIN IMMEDIATE")
+            sent = publisher.publish([*gaps(25), Roll(roll="r", state="ended", length_m=1)])
+        catch_up(publisher)
+    *kept, roll, raised, cleared, gap = read_events(tmp_path)
+    assert (len(sent), len(kept), roll["topic"]) == (26, 10, "roll")
+    assert raised["message"].startswith("15 events")
+    assert (cleared["code"], cleared["state"]) == ("events_lost", "cleared")
+    assert (gap["y_mm"], gap["length_mm"], gap["reason"]) == (10, 15, "events_lost")
