@@ -1,0 +1,142 @@
+"""A report as JSON, CSV or text."""
+
+import csv
+import io
+from dataclasses import asdict
+from typing import Any
+
+from edged.events.messages import SCHEMA, to_json
+from edged.quality.points import UNIT_MM, Unit
+from edged.report.grade import Placed, Report
+from edged.text import printable
+
+_SYMBOLS: dict[Unit, str] = {"metres": "m", "yards": "yd"}
+
+
+def as_json(report: Report, unit: Unit) -> str:
+    """Metres are always there, so that a reader's keys do not depend on the config."""
+    history, (grade, reason) = report.history, report.verdict
+    units: list[Unit] = ["metres"] if unit == "metres" else ["metres", unit]
+    return to_json(
+        {
+            "schema": SCHEMA,
+            "loom": report.loom,
+            "roll": history.roll,
+            "started": history.started,
+            "ended": history.ended,
+            "grade": grade,
+            "reason": reason,
+            "pruned": history.pruned,
+            **_lengths(units, length=report.length_mm, uninspected=report.uninspected_mm),
+            "width_mm": history.width_mm,
+            "points": report.points,
+            "points_per_100m2": report.points_per("100m2"),
+            "points_per_100yd2": report.points_per("100yd2"),
+            "rules": asdict(report.rules),
+            "defects": [_fields(defect, units) for defect in report.defects],
+            "gaps": [_fields(gap, units) for gap in report.gaps],
+        }
+    )
+
+
+def as_csv(report: Report, unit: Unit) -> str:
+    """A row for the roll itself, and then one for each defect and gap."""
+    symbol, (grade, reason) = _SYMBOLS[unit], report.verdict
+    columns = ["loom", "roll", "kind", "id", f"from_start_{symbol}", f"from_end_{symbol}"]
+    columns += ["x_mm", "width_mm", "length_mm", "points", "state", "reason", "picture"]
+    columns += ["grade", f"uninspected_{symbol}", "points_per_100m2", "points_per_100yd2"]
+    whole = {
+        "kind": "roll",
+        "width_mm": report.history.width_mm,
+        "length_mm": report.length_mm,
+        "state": "ended" if report.history.ended else "started",
+        "reason": reason,
+        "grade": grade,
+        **_lengths([unit], uninspected=report.uninspected_mm),
+        "points_per_100m2": report.points_per("100m2"),
+        "points_per_100yd2": report.points_per("100yd2"),
+    }
+    placed = sorted([*report.defects, *report.gaps], key=lambda item: item.y_mm)
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(columns)
+    for row in [whole, *({"kind": "gap"} | _fields(item, [unit]) for item in placed)]:
+        cells = {"loom": report.loom, "roll": report.history.roll} | row
+        writer.writerow([_cell(cells.get(column)) for column in columns])
+    return text.getvalue().removesuffix("\n")
+
+
+def as_text(report: Report, unit: Unit) -> str:
+    history, (grade, reason) = report.history, report.verdict
+
+    def along(mm: float) -> str:
+        return f"{mm / UNIT_MM[unit]:.3f} {_SYMBOLS[unit]}"
+
+    def ends(item: Placed) -> list[str]:
+        return [along(item.y_mm), along(item.from_end_mm)]
+
+    rates = (
+        f"{report.points_per('100m2'):g} per 100 m2, {report.points_per('100yd2'):g} per 100 yd2"
+    )
+    lines = [
+        f"Roll {history.roll} of {report.loom}",
+        f"Grade        {grade}: {reason}",
+        f"Started      {history.started or 'before the oldest event in the journal'}",
+        f"Ended        {history.ended or 'still on the loom'}",
+        f"Length       {along(report.length_mm)}, {history.width_mm:.0f} mm wide",
+        f"Uninspected  {along(report.uninspected_mm)}",
+        f"Points       {report.points} ({rates})",
+        f"Defects      {len(report.defects)}",
+    ]
+    lines += _table(
+        ["Defect", "From start", "From end", "From left", "Width x length", "Points", "Kind"],
+        "Picture",
+        [
+            [
+                defect.id,
+                *ends(defect),
+                f"{defect.x_mm:.0f} mm",
+                f"{defect.width_mm:.1f} x {defect.length_mm:.1f} mm",
+                str(defect.points),
+                ("start mark" if defect.start_mark else defect.kind)
+                + ("" if defect.state == "closed" else " (open)"),
+                defect.picture or "",
+            ]
+            for defect in report.defects
+        ],
+    )
+    gaps = [[along(gap.length_mm), *ends(gap), gap.reason] for gap in report.gaps]
+    lines += _table(["Uninspected", "From start", "From end"], "Reason", gaps)
+    return "\n".join(map(printable, lines))
+
+
+def _table(headings: list[str], last_heading: str, rows: list[list[str]]) -> list[str]:
+    """Aligned to the right, but for the last column."""
+    if not rows:
+        return []
+    rows = [[*headings, last_heading], *rows]
+    widths = [max(len(row[column]) for row in rows) for column in range(len(headings))]
+    return ["", *("  ".join([*map(str.rjust, row, widths), row[-1]]).rstrip() for row in rows)]
+
+
+def _lengths(units: list[Unit], **millimetres: float) -> dict[str, float]:
+    return {
+        f"{name}_{_SYMBOLS[unit]}": round(mm / UNIT_MM[unit], 6)
+        for unit in units
+        for name, mm in millimetres.items()
+    }
+
+
+def _fields(item: Placed, units: list[Unit]) -> dict[str, Any]:
+    return vars(item) | _lengths(units, from_start=item.y_mm, from_end=item.from_end_mm)
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet runs text that looks like a formula, unless an apostrophe comes first."""
+    if not isinstance(value, str):
+        return value
+    text = printable(value)
+    # Where lists are separated by semicolons, a spreadsheet starts a new cell at each.
+    for sign in "=+-@":
+        text = text.replace(f";{sign}", f";'{sign}")
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
