@@ -1,5 +1,56 @@
+"""The MQTT broker that gets every event."""
+
+import ipaddress
+import re
+from typing import Self
+
+from pydantic import Field, SecretStr, field_validator, model_validator
+
 from edged.config.section import Section
+from edged.config.values import File, Name
 
 
 class Mqtt(Section):
-    pass
+    host: str = Field(max_length=253, description="the broker's name or address")
+    port: int | None = Field(
+        default=None, ge=1, le=65_535, description="1883 if left out, or 8883 with tls"
+    )
+    topic_prefix: Name = Field(default="edged", description="topics are PREFIX/LOOM/TOPIC")
+    client_id: Name | None = Field(default=None, description="edged-LOOM if left out")
+    username: Name | None = Field(default=None, description="the account at the broker")
+    password: SecretStr | None = Field(default=None, description="that account's password")
+    tls: bool = Field(default=False, description="encrypt, and check the broker's certificate")
+    ca_file: File | None = Field(default=None, description="trusted in place of the system's CAs")
+    cert_file: File | None = Field(default=None, description="a client certificate")
+    key_file: File | None = Field(default=None, description="its key, if in a file of its own")
+    status_every_s: float = Field(
+        default=5, ge=0.1, le=3600, description="seconds between statuses while nothing changes"
+    )
+
+    @field_validator("host")
+    @classmethod
+    def _host_alone(cls, host: str) -> str:
+        if re.fullmatch(r"([A-Za-z0-9_-]{1,63}\.)*[A-Za-z0-9_-]{1,63}\.?", host):
+            return host
+        try:
+            return str(ipaddress.IPv6Address(host.strip("[]")))
+        except ValueError:
+            # The value is not repeated, since a URL may hold a password.
+            raise ValueError("is not a host; write a name or an address, with no port") from None
+
+    @field_validator("topic_prefix")
+    @classmethod
+    def _no_wildcards(cls, prefix: str) -> str:
+        if re.search(r"[+#]|^[$/]|/$", prefix) or not prefix.isprintable():
+            raise ValueError("is not a topic; write it like mill/shed-2, with no +, # or $")
+        return prefix
+
+    @model_validator(mode="after")
+    def _every_key_has_an_effect(self) -> Self:
+        if self.password is not None and self.username is None:
+            raise ValueError("has a password but no username; add one")
+        if self.key_file and not self.cert_file:
+            raise ValueError("has a key_file but no cert_file; add one")
+        if (self.ca_file or self.cert_file) and not self.tls:
+            raise ValueError("has certificates but does not use them; add `tls: true`")
+        return self
