@@ -7,8 +7,13 @@ import pytest
 from pydantic import ValidationError
 
 from edged.config.modbus import ModbusClient, ModbusServer
+from edged.config.stops import Stops
+from edged.control import LoomRunning
+from edged.outputs.modbus_bank import Bank
 from edged.outputs.modbus_coils import Coils
-from edged.outputs.modbus_map import encode, markdown
+from edged.outputs.modbus_map import REGISTERS, encode, markdown
+from edged.outputs.modbus_memory import Memory
+from tests.support.daemon import until
 
 PEER = "127.0.0.1:5020"
 
@@ -86,3 +91,16 @@ def test_a_pulsed_healthy_coil_alternates_only_while_healthy():
 def test_mistakes_in_the_settings_are_explained(section, keys, told):
     with pytest.raises(ValidationError, match=told):
         section(**keys)
+
+
+def test_loom_running_is_passed_on_only_once_the_plc_has_said_it(tmp_path):
+    sent = []
+    config = SimpleNamespace(state_dir=tmp_path, stops=Stops())
+    bank = Bank(
+        SimpleNamespace(config=config, command=sent.append), ModbusServer(), Memory(tmp_path)
+    )
+    bank.update([], None, False)
+    for word in (1, 0):
+        bank.write(REGISTERS["loom_running"].address, [word])
+        until(lambda word=word: bank.update([], None, False) or len(sent) >= 2 - word)
+    assert sent == [LoomRunning(running=True), LoomRunning(running=False)]
