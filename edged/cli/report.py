@@ -26,6 +26,6 @@ def report(
     settings = load_config(config, check_recordings=False)
     rules = rules_of(settings.grading)
     history = read_history(settings.state_dir, roll)
-    graded = grade(settings.loom, history, rules, settings.state_dir / "pictures")
+    graded = grade(settings.loom, history, rules, settings.state_dir)
     write = render.as_json if as_json else render.as_csv if as_csv else render.as_text
     print(write(graded, "yards" if yards else rules.unit))

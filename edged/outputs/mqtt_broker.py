@@ -74,9 +74,11 @@ class Broker:
         return envelope | {"state": "offline", "healthy": False}
 
     def close(self) -> None:
-        """Does not wait for the thread, which may be stuck in a connection attempt."""
+        """Waits until the broker is told, but never for a connection attempt, which may hang."""
         self._client.on_disconnect = None
         self._client.disconnect()
+        if self.down_since is None:
+            self._client.loop_stop()
 
     def _make_will(self) -> None:
         self._client.will_set(f"{self._topics}/status", to_json(self.offline_status()), 1, True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from edged.events.pictures import picture_path
 from edged.quality.points import UNIT_MM, Rules, clip, points_of_each
 from edged.report.history import History
 
@@ -83,18 +84,18 @@ class Report:
         return "fail" if rate > rules.limit else "pass", reason
 
 
-def grade(loom: str, history: History, rules: Rules, pictures: Path) -> Report:
-    defects = list(_place_defects(history, rules, pictures))
+def grade(loom: str, history: History, rules: Rules, state_dir: Path) -> Report:
+    defects = list(_place_defects(history, rules, state_dir))
     return Report(loom, history, rules, defects, list(_place_gaps(history)))
 
 
-def _place_defects(history: History, rules: Rules, pictures: Path) -> Iterator[PlacedDefect]:
+def _place_defects(history: History, rules: Rules, state_dir: Path) -> Iterator[PlacedDefect]:
     start_mm, end_mm = history.start_mm, history.end_mm
     defects = sorted(history.defects, key=lambda defect: (defect.odometer_mm, defect.x_mm))
     shares = points_of_each(defects, start_mm, end_mm, history.width_mm, rules)
     for defect, share in zip(defects, shares, strict=True):
         if part := clip(defect.odometer_mm, defect.length_mm, start_mm, end_mm):
-            picture = pictures / f"{defect.id}.jpg"
+            picture = picture_path(state_dir, defect.id)
             yield PlacedDefect(
                 *_position(part, history),
                 id=defect.id,

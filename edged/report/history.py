@@ -1,15 +1,14 @@
 """Finds one roll's events, reading only the part of the journal that is near it."""
 
 import json
-import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
 from edged.errors import EdgedError
+from edged.events.database import snapshot
 from edged.events.journal import FILE_NAME, read_page
 from edged.events.messages import Body, Defect, Event, Gap
 from edged.quality.points import clip
@@ -38,17 +37,8 @@ def read_history(state_dir: Path, roll: str | None) -> History:
     """The latest roll with that id, or the latest of all."""
     if read_page(state_dir, 2**62).journal is None:  # Also refuses a journal of a newer format.
         raise EdgedError(f"No rolls yet in {state_dir}. `edged run` records them.")
-    path = state_dir.absolute() / FILE_NAME
-    uri = f"{path.as_uri()}?mode=ro"
-    # As in read_page: a reader who may not create the WAL's side files reads a fixed file.
-    if not os.access(state_dir, os.W_OK) and not Path(f"{path}-wal").exists():
-        uri += "&immutable=1"
-    try:
-        with closing(sqlite3.connect(uri, uri=True, isolation_level=None)) as db:
-            db.execute("BEGIN")  # The checkpoint and the events must be of one moment.
-            return _Search(db).history(roll)
-    except (sqlite3.DatabaseError, ValueError) as error:
-        raise EdgedError(f"{path}: cannot read the journal: {error}") from error
+    with snapshot(state_dir.absolute() / FILE_NAME) as db:
+        return _Search(db).history(roll)
 
 
 class _Search:
