@@ -7,6 +7,7 @@ from typing import Self
 
 import zmq
 
+from edged.events.broadcast import Broadcast
 from edged.events.journal import Checkpoint, Journal
 from edged.events.messages import Event, Journalled, Status, stamp, to_json
 from edged.events.recorder import Recorder
@@ -15,8 +16,6 @@ from edged.events.sockets import Socket, bind, open_listener, open_socket
 from edged.events.worker import Worker
 
 LINGER_MS = 1000
-# Enough for the CURVE handshake, which is the longest thing a subscriber has to say.
-_MAX_SUBSCRIPTION_BYTES = 1024
 _MOST_UNSENT = 10_000
 
 
@@ -28,11 +27,11 @@ class Publisher:
         self._loom = journal.loom
         self._internal: Socket | None = None
         with ExitStack() as stack:
-            self._public = stack.enter_context(
-                open_listener(zmq.PUB, events.publish, events.keys, LINGER_MS)
+            public = stack.enter_context(
+                open_listener(zmq.XPUB, events.publish, events.keys, LINGER_MS)
             )
-            self._public.maxmsgsize = _MAX_SUBSCRIPTION_BYTES
-            bind(self._public, events.publish, "events.publish")
+            self._public = Broadcast(public, events.publish)
+            bind(public, events.publish, "events.publish")
             if internal:
                 self._internal = stack.enter_context(open_socket(zmq.PUB, internal, LINGER_MS))
                 self._internal.bind(internal)
@@ -73,7 +72,7 @@ class Publisher:
             frames = [event["topic"].encode(), to_json(event).encode()]
             if self._internal:
                 self._internal.send_multipart(frames)
-            self._sender.offer(partial(self._public.send_multipart, frames))
+            self._sender.offer(partial(self._public.send, frames))
 
     def close(self) -> None:
         self._opened.close()

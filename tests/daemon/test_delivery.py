@@ -1,7 +1,9 @@
 """The real daemon's events, through kills, a full disk and ill-behaved peers."""
 
+import os
 import random
 import socket
+import subprocess
 import time
 from contextlib import contextmanager, suppress
 
@@ -49,6 +51,17 @@ def pestered(events):
             yield
 
 
+@contextmanager
+def logging_through_a_pipe(config):
+    """Where a limit on file size stands in for the full disk, it must spare the log."""
+    with (
+        (config.parent / "log").open("a") as log,
+        subprocess.Popen(["cat"], stdin=subprocess.PIPE, stdout=log) as cat,
+        running(config, preexec_fn=lambda: os.dup2(cat.stdin.fileno(), 2)) as daemon,
+    ):
+        yield daemon
+
+
 def having(events, **fields):
     return [event for event in events if fields.items() <= event.items()]
 
@@ -59,7 +72,7 @@ def test_a_stop_goes_out_past_a_full_disk_a_stalled_subscriber_and_floods(tmp_pa
     with (
         small_disk(tmp_path / "state") as disk,
         overheard(events.publish) as heard,
-        running(config) as daemon,
+        logging_through_a_pipe(config) as daemon,
         pestered(events),
     ):
         judge = daemon.pid_of("judge")

@@ -10,6 +10,7 @@ import psutil
 
 import edged
 from edged.config import load_config
+from edged.events.replay import ReplayServer
 from tests.events.helpers import collecting, overheard, validate
 from tests.support.daemon import journal, running, until, write_config
 
@@ -50,12 +51,14 @@ def survive_kills(folder, seed, kills, supervisor_kills):
                     os.kill(rng.choice(until(lambda d=daemon: living(d))), signal.SIGKILL)
         count = len(journal(config, "defect"))
         until(lambda: len(journal(config, "defect")) > count)
-        # The journal stands still, and its server stays up for the client to finish.
-        os.kill(daemon.pid_of("grabber"), signal.SIGSTOP)
-        until(lambda: got == journal(config))
-        final = list(got)
-    assert [event["seq"] for event in final] == list(range(1, len(final) + 1))
-    written = journal(config)
+        latest = len(journal(config))
+        until(lambda: len(got) >= latest)
+        daemon.stop()
+        written = journal(config)
+        with ReplayServer(folder / "state", events):  # For any that it missed at the very end.
+            until(lambda: len(got) >= len(written))
+    assert got == written
+    assert [event["seq"] for event in got] == list(range(1, len(got) + 1))
     assert all(event == written[event["seq"] - 1] for event in heard if event["topic"] != "status")
     closed = [event["id"] for event in journal(config, "defect", "closed")]
     assert len(closed) == len(set(closed))

@@ -11,6 +11,7 @@ from edged.events.publisher import Publisher
 from edged.events.replay import ReplayServer
 from edged.events.sockets import open_socket
 from tests.events.helpers import free_endpoints, gaps, status
+from tests.support.daemon import until
 
 PATIENCE_MS = 30_000
 
@@ -73,6 +74,21 @@ def test_ipc_replaces_a_dead_socket_but_never_a_file(journal, tmp_path):
     with pytest.raises(EdgedError, match=r"events\.publish: cannot listen"):
         Publisher(journal, Events(publish=f"ipc://{tmp_path}/notes"))
     assert (tmp_path / "notes").read_text() == "keep"
+
+
+@pytest.mark.parametrize("transport", ["tcp", "ipc"])
+def test_a_peer_that_floods_subscriptions_is_disconnected(journal, tmp_path, transport):
+    endpoint = free_endpoints(1)[0] if transport == "tcp" else f"ipc://{tmp_path}/s"
+    with (
+        Publisher(journal, Events(publish=endpoint)) as publisher,
+        open_socket(zmq.SUB, endpoint) as flooder,
+        flooder.get_monitor_socket(zmq.EVENT_DISCONNECTED) as disconnected,
+    ):
+        for number in range(500):
+            flooder.subscribe(b"junk%d" % number)
+        flooder.connect(endpoint)
+        until(lambda: publisher.publish_status(status()) and disconnected.poll(0), 10)
+        flooder.disable_monitor()
 
 
 def test_replay_comes_in_pages(journal, replay):
