@@ -13,6 +13,9 @@ cameras:
 inspection:
   provider: auto          # auto, tensorrt, cuda or cpu
 
+stops:
+  shadow: true            # record the stops that edged would make, and make none
+
 events:
   publish: tcp://127.0.0.1:5556
   replay: tcp://127.0.0.1:5557

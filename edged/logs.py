@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from contextlib import suppress
 
 import structlog
 from structlog.typing import Processor
@@ -35,5 +36,14 @@ def configure_logging(level: str = "info") -> None:
         ],
         wrapper_class=structlog.make_filtering_bound_logger(threshold),
         # One write a line, so that the lines of several processes do not mix.
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=lambda *_: _Stderr(),
     )
+
+
+class _Stderr:
+    def _write(self, line: str) -> None:
+        # A full disk or a closed pipe costs a line of the log, and must not stop inspection.
+        with suppress(OSError):
+            os.write(sys.stderr.fileno(), f"{line}\n".encode(errors="backslashreplace"))
+
+    debug = info = warning = error = critical = _write

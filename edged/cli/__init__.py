@@ -9,7 +9,21 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from edged.cli import check, demo, evaluate, events, inspect, loom, model, run, style, teach, watch
+from edged.cli import (
+    check,
+    demo,
+    evaluate,
+    events,
+    inspect,
+    keys,
+    loom,
+    model,
+    report,
+    run,
+    style,
+    teach,
+    watch,
+)
 from edged.errors import EdgedError
 from edged.text import printable
 
@@ -27,6 +41,8 @@ COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
     "style": style.style,
     "watch": watch.watch,
     "events": events.events,
+    "report": report.report,
+    "keys": keys.keys,
     "model": model.model,
 }
 

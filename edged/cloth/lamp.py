@@ -53,12 +53,14 @@ def _basis(places: Floats, degree: int) -> Floats:
     return np.cos(np.outer(np.arccos(2 * places - 1), np.arange(degree + 1)))
 
 
-def line_light(plane: Floats, reach: int) -> tuple[Floats, Floats]:
+def line_light(plane: Floats, reach: int, still: bool = False) -> tuple[Floats, Floats]:
     """The light on each line, as a steady part and a flicker. A pick or a bar is in neither."""
     parts = np.sort(cv2.resize(plane, (16, len(plane)), interpolation=cv2.INTER_AREA), axis=1)
     level = parts[:, 6:10].mean(axis=1)
     # A running median follows a step exactly, and ignores whatever is shorter than its reach.
-    steady = ndimage.median_filter(level, 2 * reach + 1, mode="mirror")
+    # A mirror would double a bar at a picture's border, where the light is known not to switch.
+    border = {"mode": "constant", "cval": np.median(level)} if still else {"mode": "mirror"}
+    steady = ndimage.median_filter(level, 2 * reach + 1, **border)
     local = ndimage.median_filter(level, 9, mode="mirror")
     usual = min(5 * np.sort(np.abs(np.diff(level)))[len(level) // 2 - 1], _MOST_FLICKER)
     return steady, np.clip(level - local, -usual, usual) + np.clip(

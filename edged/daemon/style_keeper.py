@@ -1,5 +1,6 @@
 """Keeps the style in use, its name and its file in step."""
 
+import time
 from pathlib import Path
 
 import structlog
@@ -12,6 +13,8 @@ from edged.detect.style_file import DamagedStyleError
 from edged.errors import EdgedError
 from edged.events.messages import Journalled
 
+_RETRY_S = 30
+
 
 class StyleKeeper:
     def __init__(self, shelf: Shelf, inspection: Inspection) -> None:
@@ -19,6 +22,7 @@ class StyleKeeper:
         self._inspection = inspection
         self._account = inspection.ledger.account
         self._saved: Style | None = None
+        self._retry_at = 0.0
 
     def start(self, configured: Path | None) -> list[Journalled]:
         """The config's style applies when it is new there; otherwise the last one chosen."""
@@ -72,17 +76,23 @@ class StyleKeeper:
     def save_changes(self) -> list[Journalled]:
         """Stores the style once it has been taught, or has had a lane accepted."""
         taught, name = self._inspection.memory.taught, self._account.style
-        if taught is None or taught is self._saved or name is None:
+        if (
+            taught is None
+            or taught is self._saved
+            or name is None
+            or time.monotonic() < self._retry_at
+        ):
             return []
-        self._saved = taught
         try:
             self._shelf.save(name, taught)
         except OSError as error:
+            self._retry_at = time.monotonic() + _RETRY_S
             detail = f"It is in use, but could not be saved: {error.strerror}."
             return self._inspection.alarms.set("style_unusable", True, detail)
-        self._account.teaching = False
+        self._saved, self._account.teaching = taught, False
         structlog.get_logger().info("style saved", style=name)
-        return []
+        failed, self._retry_at = self._retry_at, 0
+        return self._inspection.alarms.set("style_unusable", False) if failed else []
 
     def _change(self, name: str, style: Style | None) -> list[Journalled]:
         events = self._inspection.choose(style)

@@ -78,11 +78,13 @@ class Calibrator:
     # However the cloth behaves, the level stays this near to where it started.
     _BOUNDS = 0.6, 1.6
     # Errors are two-sided, and too many false alarms cost more than too few.
-    _AIM = 0.8
+    _AIM = 0.9
+    # Until the cloth has shown its own tail.
+    _CAUTION = 1.07
 
     def __init__(self, chance: float, tile_pixels: int) -> None:
         self._chance = chance
-        self._start = self.level = level_for(chance, tile_pixels)
+        self._start = self.level = self._CAUTION * level_for(chance, tile_pixels)
         self._peaks = np.zeros(min(round(100 / chance) + self._FEWEST_TILES, self._MOST_TILES))
         self._count = 0
         self._recent = [0.0, 0.0]

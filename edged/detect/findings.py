@@ -8,8 +8,8 @@ import numpy as np
 from edged.arrays import Floats, Mask
 from edged.cloth.strips import CELL
 from edged.cloth.tiles import Tile
-from edged.detect.channels import CHANNELS
 from edged.detect.measure import Cells, cell_means
+from edged.detect.outline import outline
 
 # Too faint to be a defect, but enough to be more of one.
 WEAK = 0.7
@@ -19,11 +19,6 @@ _MOST_FINDINGS = 64
 _HOLE_SHADE = 0.4
 _GLARE = 0.6
 _WHITE, _BLACK = 0.8, 0.13
-_FILL = np.ones((5, 5), np.uint8)
-# A misfit is patchy, since part of a fault always happens to fit.
-_CUTS = np.array([0.36 if channel.source == "misfit" else 0.48 for channel in CHANNELS])
-_SMEAR = [np.sqrt((0.6 + channel.across) * (0.6 + channel.along)) for channel in CHANNELS]
-_SOURCES = np.array([channel.source for channel in CHANNELS])
 
 
 @dataclass(frozen=True)
@@ -66,27 +61,15 @@ def find(scores: Floats, cells: Cells) -> list[Finding]:
     return findings
 
 
-def _outline(scores: Floats) -> Floats:
-    """A map that is 1 on the outline: about half the peak of the channels that see it sharpest."""
-    peaks = scores.max(axis=(1, 2))
-    clear = peaks >= min(max(1, 0.5 * peaks.max()), 0.85 * peaks.max())
-    # The speck filter rings around anything larger than a speck.
-    clear &= (_SOURCES != "speck") | (peaks >= 0.8 * peaks.max())
-    chosen = []
-    for source in set(_SOURCES[clear]):
-        # Pooling smears, so the least pooled channel that sees the fault well is best.
-        rivals = np.flatnonzero(clear & (source == _SOURCES))
-        chosen.append(min(rivals, key=lambda number: _SMEAR[number] / peaks[number]))
-    cuts = np.clip(_CUTS[chosen] * peaks[chosen], 0.5, 3)
-    outline = (scores[chosen] / cuts[:, None, None]).max(axis=0)
-    # Within a fault, some threads happen to look as they should.
-    return np.asarray(cv2.morphologyEx(np.pad(outline, 2), cv2.MORPH_CLOSE, _FILL)[2:-2, 2:-2])
+def _in_pixels(window: tuple[slice, slice]) -> tuple[slice, ...]:
+    return tuple(slice(side.start * CELL, side.stop * CELL) for side in window)
 
 
 def _place(scores: Floats, column: int, row: int, cells: Cells) -> Finding | None:
     """The part of a patch of scores that lies on the tile's own lines."""
     tile = cells.tile
-    inside = cv2.resize(_outline(scores), None, fx=CELL, fy=CELL) >= 1
+    window = np.s_[row : row + scores.shape[1], column : column + scores.shape[2]]
+    inside = outline(scores, cells.shade[_in_pixels(window)])
     top = row * CELL - tile.above
     start = max(-top, 0)
     inside = inside[start : max(tile.count - top, 0), : tile.columns - column * CELL]
@@ -94,7 +77,6 @@ def _place(scores: Floats, column: int, row: int, cells: Cells) -> Finding | Non
         return None
     x, y, width, height = cv2.boundingRect(inside.astype(np.uint8))
     own = scores[:, start // CELL : -(-(start + len(inside)) // CELL)]
-    window = np.s_[row : row + scores.shape[1], column : column + scores.shape[2]]
     return Finding(
         top=tile.first_line + top + start + y,
         left=tile.left + column * CELL + x,
@@ -109,7 +91,7 @@ def _see_through(cells: Cells, window: tuple[slice, slice]) -> bool:
     shade = cells.maps["shade"][window]
     if shade.max() < _HOLE_SHADE / 2 and shade.min() > -2 * _HOLE_SHADE:
         return False
-    rows, columns = (slice(side.start * CELL, side.stop * CELL) for side in window)
+    rows, columns = _in_pixels(window)
     level = np.exp(cell_means(cells.tile.planes()[0, rows, columns] + cells.tile.lamps[0, columns]))
     # A dimmed backlight is not white. In a pattern, though, that much contrast is ordinary.
     glaring = shade >= (np.inf if "misfit" in cells.maps else _GLARE)

@@ -48,6 +48,8 @@ class Cells:
     rows: slice
     features: Floats
     maps: dict[str, Floats]
+    shade: Floats
+    """Of each pixel, with pattern, light and pinholes taken out."""
     pinholes: Mask
     lights: Floats
     """(plane, row): the light that was taken out, and for colour cloth its hue."""
@@ -116,7 +118,7 @@ def measure(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Cell
         maps["misfit"] = np.sqrt(cell_means(cv2.GaussianBlur(part, (0, 0), 1) ** 2))[around]
     for name, cell_map in maps.items():
         maps[name] = patch_over(cell_map, pinholes if len(cell_map) == height else pinholes[rows])
-    return Cells(tile, rows, features[inner], maps, pinholes[rows], lights)
+    return Cells(tile, rows, features[inner], maps, plain[0], pinholes[rows], lights)
 
 
 def cell_means(plane: Floats) -> Floats:
@@ -144,11 +146,13 @@ def _separate(tile: Tile, pattern: Pattern | None) -> tuple[Floats, Floats]:
             planes, lamps = pattern.remove(lit)
             planes[0] += steady
     body = clear_of_selvedges(tile)
-    lights = []
+    lights, still = [], tile.halo == STILL_HALO
     for plane, lamp in zip(planes, lamps, strict=True):
-        steady, flicker = line_light(plane[:, body.start * CELL : body.stop * CELL], tile.halo)
+        steady, flicker = line_light(
+            plane[:, body.start * CELL : body.stop * CELL], tile.halo, still
+        )
         # In one picture, flicker raises the norms instead, and so a faint pick is not lost.
-        plane -= (steady if tile.halo == STILL_HALO else steady + flicker)[:, None]
+        plane -= (steady if still else steady + flicker)[:, None]
         # Lines that the lamp missed or that a crack floods would bleed in from the halo.
         wild = np.abs(plane.mean(axis=1)) > _WILD_LINE
         wild[max(tile.above - CELL, 0) : tile.above + tile.count + CELL] = False

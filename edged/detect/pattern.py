@@ -25,7 +25,6 @@ _MATCHES = 3
 _QUERIES_AT_ONCE = 64
 _LIGHT_PROBES = 96
 _LEVEL_WEIGHT = 2
-_SLIP_PX = 2
 _WAYS = (1, 0), (0, 1)
 
 Corners = NDArray[np.intp]
@@ -61,6 +60,8 @@ class Pattern:
     """(n, d): each patch's coarse shape, and last its brightness."""
     noise: float = 1
     """The sd of what is left of good cloth, away from the pattern's edges."""
+    slip: float = 1
+    """How many pixels out of place a match may be, which is more in a long repeat."""
 
     def remove(self, planes: Floats) -> tuple[Floats, Floats]:
         """What the pattern does not explain, and the light on each column of each plane."""
@@ -68,7 +69,7 @@ class Pattern:
         expected = _rebuild(planes, self, _MATCHES)
         rest, lamps = _without_light(planes - expected)
         # At a sharp edge, a match that is a little out of place leaves a lot behind.
-        across, along = (cv2.Sobel(expected[0], -1, *way, scale=_SLIP_PX / 8) for way in _WAYS)
+        across, along = (cv2.Sobel(expected[0], -1, *way, scale=self.slip / 8) for way in _WAYS)
         slope = across * across + along * along
         rest /= np.sqrt(1 + cv2.blur(slope, (3, 3)) / np.float32(self.noise**2))
         return rest, lamps
@@ -91,7 +92,9 @@ def learn_pattern(planes: Floats) -> Pattern | None:
         along = np.array([line_light(plane, len(plane) // 4)[0] for plane in rest])
         swatch = swatch - lamps[:, None] - along[..., None]
     noise = 1.48 * float(medians(np.abs(rest[0, ::2, ::2]).ravel()))
-    return replace(_catalogue(repaired, count), noise=max(noise, 0.004))
+    return replace(
+        _catalogue(repaired, count), noise=max(noise, 0.004), slip=min(0.3 + repeat / 60, 2.5)
+    )
 
 
 def _without_light(planes: Floats) -> tuple[Floats, Floats]:

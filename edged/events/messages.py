@@ -37,6 +37,8 @@ class Defect(Body):
     """`y_mm`, counted from the journal's start instead of the roll's."""
     start_mark: bool = False
     """Whether it is the weft mark that the loom left when it started again."""
+    part_of: str | None = None
+    """Set as it closes, if it has turned out to be part of the defect with this id."""
 
 
 class Gap(Body):

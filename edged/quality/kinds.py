@@ -14,7 +14,7 @@ def classify(width_mm: float, length_mm: float, area_mm2: float, see_through: bo
     # A skewed pick has a tall box, so thickness comes from the area inside the outline.
     thickness = area_mm2 / longest
     elongated = longest >= SHORTEST_RUN_MM and longest >= ELONGATED * min(width_mm, length_mm)
-    if see_through and not elongated and longest < 5 * thickness:
+    if see_through and not elongated and longest < 8 * thickness:
         return "hole"
     if thickness >= AREA_MM and not (elongated and width_mm > length_mm):
         return "area"

@@ -88,7 +88,7 @@ class Ledger:
             if self._foreign.number is None:
                 self._tracker.number(self._foreign)
         for other in others:
-            other.closed = True
+            other.closed, other.part_of = True, self._foreign
         self._foreign.box |= box
         return self._report([*others, self._foreign])
 
@@ -149,6 +149,7 @@ class Ledger:
             x_mm=round(box.left * settings.mm_per_pixel, 3),
             y_mm=round(start_mm - self.account.roll_start_mm, 3),
             odometer_mm=start_mm,
+            part_of=self._ids.get(track.part_of.number or 0) if track.part_of else None,
             start_mark=any(start_mm - _MARK_MM <= mark <= end_mm + _MARK_MM for mark in marks),
             width_mm=round(box.width * settings.mm_per_pixel, 3),
             length_mm=round(box.length * settings.mm_per_line, 3),

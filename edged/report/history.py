@@ -81,7 +81,9 @@ class _Search:
 
         if pending := self._checkpoint.get("gap"):
             gaps.append(pending)
-        history.defects = [_body(Defect, event) for event in latest.values()]
+        history.defects = [
+            _body(Defect, event) for event in latest.values() if not event.get("part_of")
+        ]
         history.gaps = [_body(Gap, event) for event in gaps]
         return history
 
