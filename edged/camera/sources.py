@@ -1,18 +1,40 @@
 """Which source serves each type of camera."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from importlib import import_module
 
-from edged.camera.replay import ReplaySource
-from edged.camera.simulated import SimulatedSource
-from edged.camera.source import Source
+from edged.camera.side_by_side import SideBySide
+from edged.camera.source import Frame, Source
 from edged.config import Camera
 
-SOURCES: dict[str, Callable[[Any], Source]] = {
-    "replay": ReplaySource,
-    "simulator": SimulatedSource,
+# Imported when needed, since a camera's library is an extra.
+SOURCES = {
+    "replay": ("replay", "ReplaySource"),
+    "simulator": ("simulated", "SimulatedSource"),
+    "opencv": ("opencv", "OpenCvSource"),
+    "genicam": ("genicam", "GenicamSource"),
+    "gentl": ("gentl", "GentlSource"),
 }
 
 
 def open_source(camera: Camera) -> Source:
-    return SOURCES[camera.type](camera)
+    module, name = SOURCES[camera.type]
+    source: Source = getattr(import_module(f"edged.camera.{module}"), name)(camera)
+    return _Mirrored(source) if camera.mirrored else source
+
+
+def open_cameras(cameras: Sequence[Camera]) -> Source:
+    """All of a loom's cameras as one."""
+    sources = [open_source(camera) for camera in cameras]
+    return sources[0] if len(sources) == 1 else SideBySide(sources, cameras)
+
+
+class _Mirrored:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self.live = source.live
+
+    def frames(self, first_line: int = 0) -> Iterator[Frame | None]:
+        for frame in self._source.frames(first_line):
+            yield frame and replace(frame, pixels=frame.pixels[:, ::-1].copy())

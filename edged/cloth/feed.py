@@ -16,10 +16,11 @@ LOST = "lines lost by the camera"
 class Feed:
     """Takes the camera's line numbers, and gives out the cloth's."""
 
-    def __init__(self, first_line: int = 0) -> None:
+    def __init__(self, first_line: int = 0, encoder: bool = False) -> None:
         self._filter = StandingFilter()
         self._slider = Slider()
         self._stands = 0
+        self._encoder = encoder
         self._camera_line = self._cloth_line = first_line
 
     @property
@@ -36,12 +37,16 @@ class Feed:
             raise EdgedError(
                 f"cameras: lines have {pixels.shape[1]} pixels, and need at least {NARROWEST}"
             )
+        if (again := self._camera_line - first_line) > 0:  # The cloth backed up.
+            first_line, pixels = self._camera_line, pixels[again:]
+        if not len(pixels):
+            return
         if (lost := first_line - self._camera_line) > 0:
             yield from self.finish()
             yield Skipped(self._cloth_line, lost, LOST)
             self._cloth_line += lost
         self._camera_line = first_line + len(pixels)
-        yield from self._slide(self._filter.moving(pixels))
+        yield from self._slide([pixels] if self._encoder else self._filter.moving(pixels))
 
     def finish(self) -> Iterator[Piece]:
         yield from self._slide(self._filter.release())

@@ -10,6 +10,7 @@ from edged.arrays import Floats
 LEAST_STEP = 0.08
 _COLUMNS_PER_BEND = 512
 _MOST_FLICKER = 0.2
+_JOINT_TILES = 64
 
 
 def lamp_profile(plane: Floats, before: Floats | None = None) -> Floats:
@@ -66,3 +67,31 @@ def line_light(plane: Floats, reach: int, still: bool = False) -> tuple[Floats, 
     return steady, np.clip(level - local, -usual, usual) + np.clip(
         local - steady, -usual / 4, usual / 4
     )
+
+
+class Joints:
+    """Evens out what a stiff curve cannot: each camera's own gain and the fall-off of its lens."""
+
+    def __init__(self) -> None:
+        self._correction: Floats | None = None
+        self._tiles = 0
+
+    def smooth(
+        self, planes: list[Floats], seams: list[int], left: int, width: int, learn: bool
+    ) -> list[Floats]:
+        """`seams` count from `left`, which is where the planes start in a view of `width`."""
+        if self._correction is None or self._correction.shape != (len(planes), width):
+            self._correction, self._tiles = np.zeros((len(planes), width), np.float32), 0
+        right = left + planes[0].shape[1]
+        if learn:
+            each = [
+                np.concatenate([lamp_profile(p) for p in np.hsplit(one, seams)]) for one in planes
+            ]
+            seen = np.pad(
+                [lamp - lamp.mean() for lamp in each], [(0, 0), (left, width - right)], "edge"
+            )
+            self._tiles = min(self._tiles + 1, _JOINT_TILES)
+            self._correction += (seen - self._correction) / self._tiles
+        return [
+            plane - row[left:right] for plane, row in zip(planes, self._correction, strict=True)
+        ]

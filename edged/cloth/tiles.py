@@ -1,6 +1,8 @@
 """Turns a strip into a tile: cropped to the cloth, in logarithms, with the light evened out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -9,7 +11,7 @@ from numpy.typing import NDArray
 from edged.arrays import Floats, Pixels
 from edged.cloth.edges import EdgeFollower, Edges
 from edged.cloth.health import Trouble, detail, exposure_trouble
-from edged.cloth.lamp import lamp_profile
+from edged.cloth.lamp import Joints, lamp_profile
 from edged.cloth.strips import CELL, Strip
 
 # The ragged outermost threads, which are half background.
@@ -32,6 +34,8 @@ class Tile:
     columns: int
     """How many columns are cloth. Rows and columns are padded to whole cells."""
     edges: Edges
+    seams: list[int]
+    """The camera's columns at which one camera gives way to the next."""
     lamps: Floats
     """(plane, column): the light that was taken out, with full scale at 0."""
     trouble: Trouble | None
@@ -54,8 +58,9 @@ class Flattener:
         self._last_seen: Edges | None = None
         self._lamps: Floats | None = None
         self._brightness = 0.0
+        self._joints = Joints()
 
-    def flatten(self, strip: Strip) -> Tile:
+    def flatten(self, strip: Strip, seams: Sequence[int] = ()) -> Tile:
         pixels: Pixels = strip.pixels.astype(np.float32)
         grey: Pixels = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
         edges = self._follower.follow(grey)
@@ -80,6 +85,11 @@ class Flattener:
                 np.log(colour[:, left:right] + black) for colour in cv2.split(pixels)
             )
             planes += [red - green, blue - green]
+        if inner := [x - left for x in seams if left + NARROWEST <= x <= right - NARROWEST]:
+            # One dark camera among bright ones must not pass for cloth either.
+            for start, stop in pairwise([left, *(x + left for x in inner), right]):
+                trouble = trouble or exposure_trouble(strip.pixels, start, stop, 0)
+            planes = self._joints.smooth(planes, inner, left, edges.width, learn=not trouble)
         known = self._lamps is not None and self._lamps.shape == (len(planes), edges.width)
         before = self._lamps[:, left:right] if known and self._lamps is not None else [None] * 3
         lamps = np.array([lamp_profile(*pair) for pair in zip(planes, before, strict=False)])
@@ -95,4 +105,4 @@ class Flattener:
             packed = np.pad(packed, [(0, 0), rows, columns], "reflect")
             lamps = np.pad(lamps, [(0, 0), columns], "edge")
         place = strip.first_line, strip.count, strip.above, strip.halo, left, right - left
-        return Tile(*place, edges, lamps, trouble, details, packed)
+        return Tile(*place, edges, list(seams), lamps, trouble, details, packed)

@@ -1,8 +1,9 @@
 """The config file: its schema, and a loader that explains every mistake."""
 
+from edged.config.camera import ReplayCamera, SimulatorCamera
 from edged.config.events import Events
 from edged.config.loader import load_config
-from edged.config.schema import Camera, Config, Inspection, ReplayCamera, SimulatorCamera
+from edged.config.schema import Camera, Config, Inspection
 
 __all__ = [
     "Camera",

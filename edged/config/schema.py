@@ -1,15 +1,19 @@
 """Every config key, with its type, bounds and default."""
 
+from itertools import pairwise
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
+from edged.config.camera import ReplayCamera, SimulatorCamera
 from edged.config.defaults import default_inspectors, default_state_dir
 from edged.config.events import Events
+from edged.config.genicam import GenicamCamera, GentlCamera
 from edged.config.grading import Grading
 from edged.config.modbus import ModbusClient, ModbusServer
 from edged.config.mqtt import Mqtt
 from edged.config.opcua import OpcUa
+from edged.config.opencv import OpenCvCamera
 from edged.config.section import Section
 from edged.config.stops import Stops
 from edged.config.values import (
@@ -17,44 +21,11 @@ from edged.config.values import (
     File,
     Folder,
     Name,
-    Pitch,
-    Recording,
-    Speed,
     any_case,
 )
 from edged.config.webhooks import Webhook
 
-
-class _Camera(Section):
-    mm_per_pixel: Pitch = Field(description="millimetres of cloth a pixel, across the cloth")
-    mm_per_line: Pitch = Field(description="millimetres of cloth a line, along the cloth")
-    lines_per_frame: int = Field(default=32, ge=1, le=65_536, description="lines in each frame")
-
-
-class ReplayCamera(_Camera):
-    type: Literal["replay"] = Field(default="replay", description="plays recorded images")
-    path: Recording = Field(description="an image or a folder of images, whose rows are lines")
-    speed_m_per_min: Speed = Field(
-        default="max", description="cloth speed, or max for as fast as it can be inspected"
-    )
-
-
-class SimulatorCamera(_Camera):
-    type: Literal["simulator"] = Field(default="simulator", description="weaves simulated cloth")
-    mm_per_pixel: Pitch = Field(default=0.2, description="millimetres a pixel, across the cloth")
-    mm_per_line: Pitch = Field(default=0.2, description="millimetres a line, along the cloth")
-    weave: Annotated[Literal["plain", "twill", "box", "dot", "star", "stripe"], AnyCase] = Field(
-        default="plain", description="the cloth's pattern"
-    )
-    width_px: int = Field(default=1024, ge=160, le=32_768, description="pixels in a line")
-    seed: int = Field(default=0, ge=0, lt=2**63, description="one seed always weaves one cloth")
-    faults_per_m: float = Field(default=1, ge=0, le=100, description="average faults a metre")
-    length_m: float | None = Field(
-        default=None, gt=0, le=1_000_000, description="metres to weave; endless if left out"
-    )
-    speed_m_per_min: Speed = Field(
-        default=0.5, description="cloth speed, or max for as fast as it can be inspected"
-    )
+MOST_CAMERAS = 8
 
 
 def _type_in_any_case(camera: object) -> object:
@@ -64,7 +35,9 @@ def _type_in_any_case(camera: object) -> object:
 
 
 Camera = Annotated[
-    ReplayCamera | SimulatorCamera, Field(discriminator="type"), BeforeValidator(_type_in_any_case)
+    ReplayCamera | SimulatorCamera | OpenCvCamera | GenicamCamera | GentlCamera,
+    Field(discriminator="type"),
+    BeforeValidator(_type_in_any_case),
 ]
 
 
@@ -99,7 +72,7 @@ class Config(Section):
         description="the folder that holds the journal",
     )
     model_dir: Folder | None = Field(default=None, description="the folder of the ONNX files")
-    cameras: tuple[Camera, ...] = Field(description="a list of one camera")
+    cameras: tuple[Camera, ...] = Field(description="a list of cameras, from left to right")
     inspection: Inspection = Field(default_factory=Inspection, description="how cloth is inspected")
     events: Events = Field(default_factory=Events, description="where events go")
     fell_to_camera_mm: float = Field(
@@ -107,6 +80,9 @@ class Config(Section):
     )
     camera_to_cut_mm: float = Field(
         default=0, ge=0, le=100_000, description="cloth between the camera and where rolls are cut"
+    )
+    standing_alarm_minutes: float = Field(
+        default=30, gt=0, le=1_000_000, description="how long cloth may stand before an alarm"
     )
     stops: Stops = Field(default_factory=Stops, description="when the loom is to stop")
     grading: Grading = Field(default_factory=Grading, description="how rolls are graded")
@@ -121,7 +97,13 @@ class Config(Section):
 
     @field_validator("cameras")
     @classmethod
-    def _one_camera(cls, cameras: tuple[Camera, ...]) -> tuple[Camera, ...]:
-        if len(cameras) != 1:
-            raise ValueError(f"has {len(cameras)} cameras; list exactly one")
+    def _side_by_side(cls, cameras: tuple[Camera, ...]) -> tuple[Camera, ...]:
+        if not 1 <= len(cameras) <= MOST_CAMERAS:
+            raise ValueError(f"has {len(cameras)} cameras; list from 1 to {MOST_CAMERAS}")
+        if any(right.offset_mm <= left.offset_mm for left, right in pairwise(cameras)):
+            raise ValueError(
+                "must go from left to right; give each a larger offset_mm than the last"
+            )
+        if len({camera.mm_per_line for camera in cameras}) > 1:
+            raise ValueError("differ in mm_per_line; drive them all from one encoder")
         return cameras

@@ -18,6 +18,7 @@ class Commands:
         self._inspection = inspection
         self._styles = styles
         self._account = inspection.ledger.account
+        self._began = time.monotonic()
         self._bypass_ends = 0.0
         self._running_since = self._running_until = 0.0
 
@@ -49,10 +50,15 @@ class Commands:
                 return inspection.alarms.set(command.code, command.raised, command.detail), "Noted."
         return self._styles.obey(command)
 
-    def tick(self, last_lines_at: float) -> list[Journalled]:
+    def tick(self, last_lines_at: float, camera_trouble: str) -> list[Journalled]:
         """What the passing of time gives rise to."""
         inspection, now = self._inspection, time.monotonic()
         events = inspection.set_bypass(False) if now >= self._bypass_ends else []
         silent = now - max(last_lines_at, self._running_since) > NO_LINES_S
         broken = silent and now < self._running_until and not inspection.bypass
-        return events + inspection.alarms.set("no_lines", broken)
+        stood_s = now - max(last_lines_at, self._began)
+        standing = stood_s > 60 * self._config.standing_alarm_minutes
+        lost = bool(camera_trouble)
+        events += inspection.alarms.set("camera_lost", lost, camera_trouble)
+        events += inspection.alarms.set("standing", standing and not lost and not inspection.bypass)
+        return events + inspection.alarms.set("no_lines", broken and not lost)

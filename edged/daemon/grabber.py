@@ -2,7 +2,8 @@
 
 import time
 
-from edged.camera.sources import open_source
+from edged.camera.reconnecting import Reconnecting
+from edged.camera.sources import open_cameras
 from edged.cloth.strips import Strip
 from edged.cloth.tiles import Flattener
 from edged.daemon.reader import Reader
@@ -13,12 +14,15 @@ from edged.daemon.wire import IN_FLIGHT, Job, Queue
 def run_grabber(stage: Stage) -> None:
     jobs = Queue(stage, "jobs", sends=True, binds=True)
     credits = Queue(stage, "credits", sends=False, binds=True)
-    source = open_source(stage.config.cameras[0])
+    cameras = stage.config.cameras
+    source = open_cameras(cameras)
     stage.wait_for_start()
+    if source.live and any(camera.type != "simulator" for camera in cameras):
+        source = Reconnecting(source, stage.board.camera_trouble.decode(errors="replace"))
     flattener, style, generation = Flattener(), None, 0
-    reader = Reader(source, stage.board.first_line)
+    reader = Reader(source, stage.board.first_line, all(camera.has_encoder for camera in cameras))
     for number, item in enumerate(reader.items(stage)):
-        ready = flattener.flatten(item) if isinstance(item, Strip) else item
+        ready = flattener.flatten(item, reader.seams) if isinstance(item, Strip) else item
         if number >= IN_FLIGHT:
             while (credit := credits.receive()) is None:
                 pass

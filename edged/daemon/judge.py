@@ -117,7 +117,9 @@ class _Judge:
     def _tick(self) -> None:
         now, board, alarms = time.monotonic(), self._stage.board, self._inspection.alarms
         self._status_due = now + STATUS_S
-        events = self._commands.tick(board.last_lines_at)
+        events = self._commands.tick(
+            board.last_lines_at, board.camera_trouble.decode(errors="replace")
+        )
         events += alarms.set("disk_full", self._publisher.unjournalled)
         events += alarms.set(
             "restarted", board.restarts > 0 and now < self._began + _RESTART_ALARM_S

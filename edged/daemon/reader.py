@@ -1,26 +1,30 @@
 """Reads the camera in a thread, since it can block for long and must never wait for us."""
 
+import os
 import threading
 import time
 from collections.abc import Iterator
 
+from edged.camera.reconnecting import Reconnecting
 from edged.camera.source import Frame, Source
 from edged.cloth.feed import Feed, Piece
 from edged.cloth.strips import Stood
 from edged.daemon.backlog import Backlog
-from edged.daemon.stage import Stage
+from edged.daemon.stage import TROUBLE_BYTES, Stage
 from edged.daemon.wire import POLL_MS, End
 
 # With an encoder, a standing loom sends nothing: for this long, and for this many frames' time.
 _SILENT_S, _SILENT_FRAMES = 3, 3
+_HUNG_STATUS = 3
 
 
 class Reader:
-    def __init__(self, source: Source, first_line: int) -> None:
+    def __init__(self, source: Source, first_line: int, encoder: bool) -> None:
         self._source = source
         self._first_line = first_line
+        self.seams: tuple[int, ...] = ()
         self._backlog = Backlog(source.live)
-        self._feed = Feed(first_line)
+        self._feed = Feed(first_line, encoder)
         self._feeding = threading.Lock()
         self._stopped = False
         self._frame_at = self._moved_at = time.monotonic()
@@ -34,6 +38,7 @@ class Reader:
             stage.beat()
             stage.board.standing = self._feed.standing or self._is_silent()
             stage.board.last_lines_at = self._moved_at
+            self._watch_camera(stage)
             self._stopped |= stage.board.stopping
             # Checked before the backlog, so that nothing can be added after it was seen empty.
             idle = not thread.is_alive() or (self._stopped and not self._feeding.locked())
@@ -43,6 +48,15 @@ class Reader:
                 break
         yield from self._feed.finish()
         yield End(source_ended=not self._stopped and not self.failure)
+
+    def _watch_camera(self, stage: Stage) -> None:
+        if not isinstance(self._source, Reconnecting):
+            return
+        hung = self._source.hung and not self._stopped and not self.failure
+        trouble = "The camera's driver hung." if hung else self._source.trouble
+        stage.board.camera_trouble = trouble.encode(errors="replace")[:TROUBLE_BYTES]
+        if hung:
+            os._exit(_HUNG_STATUS)  # The supervisor starts a fresh process.
 
     def _is_silent(self) -> bool:
         silence = time.monotonic() - self._frame_at
@@ -54,7 +68,8 @@ class Reader:
                 with self._feeding:
                     if self._stopped:
                         return
-                    self._take(frame)
+                    if frame:
+                        self._take(frame)
         except Exception as error:  # Raised in the main thread, once what was read is judged.
             self.failure = error
 
@@ -63,7 +78,7 @@ class Reader:
         if self._is_silent():
             self._backlog.put(Stood(line))
         self._frame_s = min(now - self._frame_at, 2 * self._frame_s + 1)
-        self._frame_at = now
+        self._frame_at, self.seams = now, frame.seams
         for item in self._feed.add(frame.first_line, frame.pixels):
             self._backlog.put(item)
         if self._feed.line > line:

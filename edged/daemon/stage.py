@@ -11,6 +11,7 @@ from edged.config import Config
 from edged.events.messages import Event
 
 MOST_STAGES = 32
+TROUBLE_BYTES = 300
 
 
 class Board(ctypes.Structure):
@@ -27,6 +28,7 @@ class Board(ctypes.Structure):
         ("first_line", ctypes.c_int64),
         ("heartbeat", ctypes.c_int64),
         ("last_lines_at", ctypes.c_double),
+        ("camera_trouble", ctypes.c_char * TROUBLE_BYTES),
         ("provider", ctypes.c_char * 16),
     )
 

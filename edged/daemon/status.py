@@ -12,6 +12,7 @@ from edged.events.messages import Status
 # A stage that has not been round its loop for this long is not answering.
 ANSWERS_WITHIN_S = 2
 _PROGRESS_S = 30
+_NO_PICTURE = {"no_lines", "camera_lost"}
 
 
 class StatusReporter:
@@ -48,6 +49,6 @@ class StatusReporter:
         return status
 
     def _state(self, answering: bool) -> str:
-        if not answering or self._inspection.blind or "no_lines" in self._account.alarms:
+        if not answering or self._inspection.blind or _NO_PICTURE & set(self._account.alarms):
             return "fault"
         return "standing" if self._board.standing else self._inspection.state

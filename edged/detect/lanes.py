@@ -11,6 +11,7 @@ from edged.cloth.tiles import Tile
 
 # An accepted mark is scaled down to this score, so that a worse fault on top of it still shows.
 ACCEPTED_SCORE = 0.45
+_SEAM_CELLS = 2
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,9 @@ class Lanes:
             columns[: self.left_selvedge] = True
         if tile.edges.right_in_view and self.right_selvedge:
             columns[-self.right_selvedge :] = True
+        for seam in tile.seams:  # The weave never quite meets there.
+            cell = (seam - tile.left) // CELL
+            columns[max(cell - _SEAM_CELLS, 0) : max(cell + _SEAM_CELLS + 1, 0)] = True
         return columns
 
     def excuse(self, scores: Floats, tile: Tile, first_row: int) -> None:

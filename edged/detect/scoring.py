@@ -22,6 +22,7 @@ SAMPLES_PER_TILE = 512
 _SUSPECT = 0.85
 _SUSPECT_REACH = 4
 _CUT_MOTIFS = 3
+_AT_THE_SIDE = 0.75
 _UNLIKE_HUE = 0.12
 
 
@@ -61,6 +62,9 @@ def channel_scores(cells: Cells, style: Style) -> tuple[Floats, Floats]:
     scores /= style.thresholds[:, None, None] * style.level
     if style.weave.pattern:  # A selvedge cuts through motifs, in ways that no swatch holds.
         scores[..., selvedges] /= _CUT_MOTIFS
+        scores[..., [0, -1]] *= _AT_THE_SIDE
+    if cells.tile.columns % CELL:  # The last cells are part padding.
+        scores[..., -1] *= _AT_THE_SIDE
     style.lanes.excuse(scores, cells.tile, cells.rows.start)
     return values, scores
 

@@ -36,6 +36,14 @@ ALARMS = {
         "The PLC says that the loom is running, but no cloth is coming from the camera.",
         "Check the encoder, its wheel and its cable.",
     ),
+    "camera_lost": (
+        "A camera does not answer, so the cloth is not being inspected.",
+        "Check its power and its cable. Inspection resumes by itself.",
+    ),
+    "standing": (
+        "No cloth has passed the camera for a long time.",
+        "Nothing, if the loom is standing. If it is running, check the encoder and the camera.",
+    ),
     "restarted": (
         "A part of edged failed and was started again.",
         "Nothing, if this is rare. If not, read the log and check the computer's memory.",
