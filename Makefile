@@ -1,13 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+CAMERAS := .venv/.cameras
 
 .PHONY: demo test lint qualify
 
 demo: $(READY)
 	$(BIN)/edged demo
 
-test: lint
+test: $(CAMERAS) lint
 	$(BIN)/python -m tests.support.prepare
 	$(BIN)/pytest -n 2 --dist worksteal
 
@@ -18,7 +19,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 # Real cloth, long runs and speed. ONLY=word picks checks by name.
-qualify: $(READY)
+qualify: $(CAMERAS)
 	@test -d "$(CLOTH)" || { echo "Usage: make qualify CLOTH=DIR (see docs/figures.md)"; exit 2; }
 	$(BIN)/python -m tests.support.prepare
 	CLOTH="$(CLOTH)" $(BIN)/pytest tests/qualify -s -v -k "$(ONLY)"
@@ -26,4 +27,10 @@ qualify: $(READY)
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+# pip builds PyGObject against Debian's packages, so those come first.
+$(CAMERAS): $(READY)
+	$(BIN)/python -m tests.support.prepare --debian-only
+	$(BIN)/pip install --quiet --editable '.[genicam,gentl]'
 	touch $@

@@ -3,17 +3,24 @@
 import os
 import shutil
 import subprocess
+import sys
+import sysconfig
 from pathlib import Path
 
 from edged.features.store import ensure_models
 
 # Each program, and the Debian package that has it.
 PROGRAMS = {
+    "arv-tool-0.8": "aravis-tools",
+    "gcc": "gcc",
+    "ip": "iproute2",
     "mbpoll": "mbpoll",
     "mosquitto": "mosquitto",
     "mosquitto_sub": "mosquitto-clients",
     "npm": "npm",
+    "pkg-config": "pkg-config",
 }
+LIBRARIES = ["gir1.2-aravis-0.8", "libcairo2-dev", "libgirepository1.0-dev"]
 NODE_FOLDER = Path(__file__).parents[2] / ".venv" / "node"
 
 
@@ -21,8 +28,19 @@ def find_program(name):
     return shutil.which(name, path=f"{os.environ['PATH']}:/usr/sbin")
 
 
+def is_installed(package):
+    query = ["dpkg-query", "--show", "--showformat=${db:Status-Status}", package]
+    return subprocess.run(query, capture_output=True, text=True).stdout.startswith("installed")
+
+
 def install_programs():
-    if missing := [package for name, package in PROGRAMS.items() if not find_program(name)]:
+    missing = [package for name, package in PROGRAMS.items() if not find_program(name)]
+    if shutil.which("dpkg-query"):
+        # Debian's own Python comes without its headers.
+        has_headers = Path(sysconfig.get_path("include"), "Python.h").exists()
+        missing += [package for package in LIBRARIES if not is_installed(package)]
+        missing += [] if has_headers else ["python3-dev"]
+    if missing:
         apt = [*([] if os.geteuid() == 0 else ["sudo"]), "apt-get", "--quiet=2"]
         subprocess.run([*apt, "update"], check=True)
         subprocess.run([*apt, "install", "--yes", "--no-install-recommends", *missing], check=True)
@@ -36,5 +54,6 @@ def install_opcua_client():
 
 if __name__ == "__main__":
     install_programs()
-    install_opcua_client()
-    ensure_models()
+    if "--debian-only" not in sys.argv:
+        install_opcua_client()
+        ensure_models()

@@ -1,0 +1,125 @@
+"""Cameras whose settings are GenICam features."""
+
+import re
+from ipaddress import IPv4Address
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from edged.config.camera import BaseCamera
+from edged.config.values import File, Name
+
+PixelFormat = Literal[
+    "Mono8",
+    "Mono10",
+    "Mono12",
+    "Mono16",
+    "Mono10p",
+    "Mono12p",
+    "Mono10Packed",
+    "Mono12Packed",
+    "RGB8",
+    "BGR8",
+    "RGB8Packed",
+    "BGR8Packed",
+    "BayerRG8",
+    "BayerGR8",
+    "BayerGB8",
+    "BayerBG8",
+]
+
+
+def split_feature(text: str) -> tuple[str, str | None]:
+    """`Name = value`, or a command's name alone."""
+    if not (match := re.fullmatch(r"\s*([A-Za-z]\w*)\s*(?:=\s*(\S.*?)\s*)?", text, re.ASCII)):
+        raise ValueError(f"{text!r} is not a feature; write it as in `- Width = 4096`")
+    return match[1], match[2]
+
+
+def _feature(value: object) -> object:
+    # Not a mapping, since the config's keys lose their case and a camera's names need theirs.
+    if not isinstance(value, str):
+        raise ValueError("needs an equals sign and no colon, as in `- Width = 4096`")
+    split_feature(value)
+    return value
+
+
+def _format_in_any_case(value: object) -> object:
+    return {name.lower(): name for name in get_args(PixelFormat)}.get(str(value).lower(), value)
+
+
+def _address(text: str) -> str:
+    try:
+        return str(IPv4Address(text))
+    except ValueError:
+        raise ValueError(f"{text!r} is not an IPv4 address; `edged cameras` lists them") from None
+
+
+class FeatureCamera(BaseCamera):
+    """What is left out stays as the camera has it."""
+
+    serial: Name | None = Field(default=None, description="the camera's serial number")
+    exposure_us: float | None = Field(
+        default=None, gt=0, le=10_000_000, description="exposure of each line, in microseconds"
+    )
+    gain_db: float | None = Field(default=None, ge=-100, le=100, description="gain, in decibels")
+    pixel_format: Annotated[PixelFormat, BeforeValidator(_format_in_any_case)] | None = Field(
+        default=None, description="how the camera sends its pixels"
+    )
+    encoder: Name | None = Field(
+        default=None, description="the input that triggers each line, such as Line1"
+    )
+    line_rate_hz: float | None = Field(
+        default=None, gt=0, le=10_000_000, description="lines a second, where there is no encoder"
+    )
+    packet_size: int | None = Field(
+        default=None, ge=576, le=16_384, description="bytes in each GigE Vision packet"
+    )
+    features: tuple[Annotated[str, BeforeValidator(_feature)], ...] = Field(
+        default=(), description="a list of the vendor's features, each as Name = value, in order"
+    )
+
+    @property
+    def has_encoder(self) -> bool:
+        return self.encoder is not None
+
+    @model_validator(mode="after")
+    def _one_line_clock(self) -> Self:
+        if self.encoder and self.line_rate_hz:
+            raise ValueError("has both encoder and line_rate_hz; remove one of the two")
+        return self
+
+
+class GenicamCamera(FeatureCamera):
+    type: Literal["genicam"] = Field(
+        default="genicam", description="a GigE Vision or USB3 Vision camera"
+    )
+    address: Annotated[str, AfterValidator(_address)] | None = Field(
+        default=None, description="a GigE Vision camera's IPv4 address"
+    )
+    encoder_position: Name | None = Field(
+        default=None, description="the chunk or counter that holds the encoder's position"
+    )
+    counts_per_line: float = Field(
+        default=1, ge=-1e6, le=1e6, description="change in encoder_position for a line forward"
+    )
+    counter_bits: int = Field(
+        default=32, ge=16, le=64, description="bits after which encoder_position wraps"
+    )
+
+    @model_validator(mode="after")
+    def _position_needs_an_encoder(self) -> Self:
+        if self.encoder_position and not self.encoder:
+            raise ValueError("has encoder_position but no encoder; add one, as in `encoder: Line1`")
+        if not self.encoder_position and (self.counts_per_line, self.counter_bits) != (1, 32):
+            raise ValueError("needs encoder_position for counts_per_line and counter_bits; add it")
+        if abs(self.counts_per_line) < 0.001:
+            raise ValueError("has a counts_per_line of about 0; use at least 0.001, either sign")
+        return self
+
+
+class GentlCamera(FeatureCamera):
+    type: Literal["gentl"] = Field(
+        default="gentl", description="a camera behind a vendor's GenTL producer"
+    )
+    cti: File = Field(description="the vendor's GenTL producer, a .cti file")
