@@ -1,8 +1,11 @@
-"""Plays an image, or a folder of images end to end, as a line camera."""
+"""Plays an image, a folder of images end to end, or a recording, as a line camera."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
+from edged.arrays import Pixels
 from edged.camera.pacing import paced
+from edged.camera.recording import is_recording, read_lines, recorded_files
 from edged.camera.source import Frame
 from edged.config import ReplayCamera
 from edged.images import image_files, read_image
@@ -20,12 +23,27 @@ class ReplaySource:
         return paced(self._cut(first_line), self._camera.mm_per_line, self._camera.speed_m_per_min)
 
     def _cut(self, wanted: int) -> Iterator[Frame]:
-        height = self._camera.lines_per_frame
-        first_line = 0
-        for path in image_files(self._camera.path):
-            image = read_image(path)
+        height, path = self._camera.lines_per_frame, self._camera.path
+        images = _recorded(path, wanted) if is_recording(path) else _end_to_end(path)
+        for first_line, image in images:
+            image = image[:: -1 if self._camera.upside_down else 1]
             for top in range(max(wanted - first_line, 0), len(image), height):
                 # A view would keep the whole file in memory for as long as the frame lives.
                 yield Frame(first_line + top, image[top : top + height].copy())
-            first_line += len(image)
             del image  # Before the next file is decoded.
+
+
+def _end_to_end(path: Path) -> Iterator[tuple[int, Pixels]]:
+    first_line = 0
+    for file in image_files(path):
+        image = read_image(file)
+        yield first_line, image
+        first_line += len(image)
+        del image
+
+
+def _recorded(folder: Path, wanted: int) -> Iterator[tuple[int, Pixels]]:
+    files = recorded_files(folder)
+    begun = sum(first_line <= wanted for first_line, _ in files)
+    for first_line, file in files[max(begun - 1, 0) :]:
+        yield first_line, read_lines(file)

@@ -1,0 +1,120 @@
+"""Judges exposure, focus, light and edges with the measures that inspection itself uses."""
+
+import numpy as np
+
+from edged.arrays import Pixels
+from edged.cloth.edges import Edges
+from edged.cloth.health import detail
+from edged.cloth.strips import Strip
+from edged.cloth.tiles import Flattener, Tile
+from edged.commissioning.check import Check, judged
+
+# Shares of full scale. A hole or a pale yarn needs room above the cloth.
+DIMMEST, BRIGHTEST, _AIM = 0.15, 0.8, 0.45
+MOST_CLIPPED, _WHITE = 0.02, 0.98
+# Strips of real, good cloth have at least 0.022, and at least 0.36 of their sharpest part's.
+LEAST_DETAIL, LEAST_DETAIL_SHARE = 0.015, 0.28
+LEAST_LIGHT_SHARE = 0.6
+_ZONES = ("far left", "left", "middle", "right", "far right")
+_NARROWEST_ZONE = 64
+
+
+def whole_tile(pixels: Pixels) -> Tile:
+    return Flattener().flatten(Strip(0, len(pixels), 0, 0, pixels))
+
+
+def exposure(pixels: Pixels, tile: Tile) -> Check:
+    cloth, full_scale = pixels[:, tile.left : tile.left + tile.columns], np.iinfo(pixels.dtype).max
+    # The median column, since in the dark a backlight can pass for part of the cloth.
+    level = float(np.median(cloth.mean(axis=(0, 2) if cloth.ndim == 3 else 0))) / full_scale
+    clipped = float((cloth >= _WHITE * full_scale).mean())
+    message = f"The cloth is at {level:.0%} of full brightness, and {clipped:.1%} of it is white."
+    remedy = ""
+    if level < DIMMEST:
+        remedy = (
+            "Too dark. Take the lens cap off and switch the lamps on. Then lengthen the exposure, "
+            f"open the aperture or add light, until the cloth is near {_AIM:.0%}."
+        )
+    elif level > BRIGHTEST or clipped > MOST_CLIPPED:
+        remedy = (
+            "Too bright. See that there is cloth in view. Then lower the gain, shorten the "
+            f"exposure or close the aperture, until the cloth is near {_AIM:.0%}."
+        )
+    elif tile.trouble == "frozen":
+        message = "The camera repeats one line exactly."
+        remedy = "Switch its test pattern off. If that is off, switch the camera off and on."
+    elif tile.trouble:
+        message = f"Some lines are {tile.trouble}, and the rest are well lit."
+        remedy = "Check the lamps' supply, and shade the cloth from other light."
+    return judged("exposure", message, remedy, level=level, clipped=clipped)
+
+
+def is_woven(pixels: Pixels) -> bool:
+    if pixels.shape[1] < _NARROWEST_ZONE:
+        return False
+    return bool(np.median(list(fine_detail(whole_tile(pixels)).values())) >= LEAST_DETAIL)
+
+
+def fine_detail(tile: Tile) -> dict[str, float]:
+    """The weave's contrast in each part of the width."""
+    zones = _ZONES if tile.columns >= len(_ZONES) * _NARROWEST_ZONE else ("middle",)
+    parts = np.array_split(tile.planes()[0, : tile.count, : tile.columns], len(zones), axis=1)
+    return {
+        zone: float(np.median(detail(part)[:, 0])) for zone, part in zip(zones, parts, strict=True)
+    }
+
+
+def focus(tile: Tile) -> Check:
+    details = fine_detail(tile)
+    softest = min(details, key=details.__getitem__)
+    least, most = details[softest], max(details.values())
+    figures = " ".join(f"{100 * each:.1f}" for each in details.values())
+    remedy = ""
+    if np.median(list(details.values())) < LEAST_DETAIL:
+        remedy = (
+            "The weave does not show. With cloth in view, clean the lens and turn its focus ring "
+            f"until these figures are highest. They must pass {100 * LEAST_DETAIL:g}; if they "
+            "cannot, the pixels are too coarse for this weave."
+        )
+    elif least < max(LEAST_DETAIL, LEAST_DETAIL_SHARE * most):
+        remedy = (
+            f"The picture is soft at the {softest}. Clean the lens, set the camera square to the "
+            "cloth and focus again. Closing the aperture one stop also helps."
+        )
+    message = f"Sharpness from left to right: {figures}."
+    return judged("focus", message, remedy, least=least, most=most)
+
+
+def light(tile: Tile) -> Check:
+    lamp = tile.lamps[0, : tile.columns]
+    share = float(np.exp(lamp.min() - lamp.max()))
+    zone = _ZONES[int(lamp.argmin()) * len(_ZONES) // len(lamp)]
+    message = f"The dimmest part, at the {zone}, has {share:.0%} of the brightest part's light."
+    remedy = (
+        f"It needs {LEAST_LIGHT_SHARE:.0%}. Clean the lamp, line it up with the camera's line of "
+        "sight, and let it reach past the cloth on both sides. Close the aperture one stop if "
+        "both sides are dim."
+    )
+    return judged("light", message, remedy * (share < LEAST_LIGHT_SHARE), share=share)
+
+
+def edges(found: Edges, mm_per_pixel: float, leftmost: bool, rightmost: bool) -> Check:
+    """Of cameras side by side, only the outer two see an edge."""
+    sides = [("left", leftmost, found.left_in_view), ("right", rightmost, found.right_in_view)]
+    missing = [side for side, wanted, seen in sides if wanted and not seen]
+    stray = [side for side, wanted, seen in sides if seen and not wanted]
+    width_mm = (found.right - found.left) * mm_per_pixel
+    message = f"Cloth from pixel {found.left} to {found.right} of {found.width}: {width_mm:.0f} mm."
+    remedy = ""
+    if missing:
+        remedy = (
+            f"No cloth edge is in view at the {' or '.join(missing)}. Move the camera sideways or "
+            "further away until about 20 mm of background shows there. The background must be "
+            "plain, and much lighter or darker than the cloth: a backlight should be white."
+        )
+    elif stray:
+        remedy = (
+            f"The cloth ends at the {' and '.join(stray)}, where another camera should take over. "
+            "List the cameras from left to right, and check each one's `mirrored`."
+        )
+    return judged("edges", message, remedy, left=found.left, right=found.right, width_mm=width_mm)

@@ -1,0 +1,83 @@
+"""Writes the config that plays a recording. It names what goes in, so no secret can follow."""
+
+import json
+from pathlib import Path
+
+import structlog
+import yaml
+
+from edged.config import Camera, Config, ReplayCamera
+from edged.config.camera import BaseCamera
+from edged.daemon.styles import Shelf
+from edged.detect.settings import Settings
+from edged.errors import EdgedError
+from edged.events.database import FILE_NAME, format_of, snapshot
+from edged.files import write_atomically
+from edged.quality.account import Account
+
+REPLAY_CONFIG, REPLAY_STYLE = "replay.yaml", "replay.style"
+_COPIED = {"loom", "fell_to_camera_mm", "camera_to_cut_mm", "stops", "grading"}
+# Not the usual ports, where the mill's own programs would take a replayed stop for a real one.
+_EVENTS = {"publish": "tcp://127.0.0.1:5576", "replay": "tcp://127.0.0.1:5577"}
+
+
+def camera_folder(index: int) -> str:
+    return f"camera-{index + 1}"
+
+
+def write_replay_config(config: Config, out: Path) -> None:
+    document = config.model_dump(mode="json", include=_COPIED, exclude_none=True)
+    for limit in ("warp_longer_than_mm", "hole_larger_than_mm"):
+        document["stops"].setdefault(limit, "off")
+    inspection = config.inspection.model_dump(exclude={"provider", "inspectors", "style"})
+    if config.inspection.provider == "cpu":  # The only one that every computer has.
+        inspection["provider"] = "cpu"
+    if style := _style_bytes(config):
+        write_atomically(out / REPLAY_STYLE, style)
+        inspection["style"] = REPLAY_STYLE
+    document = {
+        "loom": config.loom,
+        "state_dir": "state",
+        "cameras": [_played(camera, index) for index, camera in enumerate(config.cameras)],
+        "inspection": inspection,
+        "events": _EVENTS,
+    } | document
+    text = yaml.safe_dump(document, sort_keys=False, allow_unicode=True)
+    heading = f"# Plays this recording: edged run {REPLAY_CONFIG}\n"
+    write_atomically(out / REPLAY_CONFIG, (heading + text).encode())
+
+
+def _played(camera: Camera, index: int) -> dict[str, object]:
+    facts = camera.model_dump(include=set(BaseCamera.model_fields))
+    facts |= {"encoder": camera.has_encoder}
+    kept = {key: value for key, value in facts.items() if key in ReplayCamera.model_fields}
+    return {"type": "replay", "path": camera_folder(index), **kept}
+
+
+def _style_bytes(config: Config) -> bytes | None:
+    try:
+        path = _starting_style(config)
+        return path.read_bytes() if path else None
+    except (EdgedError, OSError) as error:
+        # The lines are worth having without it.
+        structlog.get_logger().warning("the replay will teach its own style", cause=str(error))
+        return None
+
+
+def _starting_style(config: Config) -> Path | None:
+    """The one that the daemon would start with now."""
+    account, configured = _account(config.state_dir), config.inspection.style
+    if configured and str(configured) != account.configured_style:
+        return configured
+    if account.style is None or account.teaching:
+        return None
+    return Shelf(config.state_dir, Settings()).path(account.style)
+
+
+def _account(state_dir: Path) -> Account:
+    path, text = state_dir / FILE_NAME, None
+    if path.exists():
+        with snapshot(path) as db:
+            if format_of(db, path):
+                [text] = db.execute("SELECT checkpoint FROM journal").fetchone()
+    return Account.model_validate(json.loads(text or "{}"))

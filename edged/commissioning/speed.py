@@ -1,0 +1,99 @@
+"""Times the real detector on a camera's own lines, and compares that with the loom's speed."""
+
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edged.arrays import Pixels
+from edged.cloth.strips import HALO, TILE_LINES, Strip
+from edged.cloth.tiles import Flattener
+from edged.commissioning.check import Check, judged
+from edged.config import Camera
+from edged.detect.adaptation import Adaptation, calibrator_for
+from edged.detect.learning import learn
+from edged.detect.memory import FIRST_TILES
+from edged.detect.scoring import inspect_tile
+from edged.detect.settings import Settings
+from edged.features.network import Network
+
+# For the journal, the outputs, and catching up after a style is taught.
+HEADROOM = 1.5
+# Enough for two refits of the style.
+_TIMED_TILES = 16
+
+
+@dataclass(frozen=True)
+class Cost:
+    """Seconds a line in each stage of the daemon."""
+
+    grabber: float
+    inspector: float
+    judge: float
+
+
+def measure_cost(pixels: Pixels, network: Network, settings: Settings) -> Cost:
+    height = TILE_LINES + 2 * HALO
+    lines = np.take(pixels, np.arange(FIRST_TILES * TILE_LINES + 2 * HALO), axis=0, mode="wrap")
+    flattener = Flattener()
+
+    def strip(number: int) -> Strip:
+        top = number % FIRST_TILES * TILE_LINES
+        return Strip(number * TILE_LINES, TILE_LINES, HALO, HALO, lines[top : top + height])
+
+    lesson = [flattener.flatten(strip(number)) for number in range(FIRST_TILES)]
+    level = calibrator_for(settings, lesson[0].columns).level
+    style, _ = learn(lesson, network, settings.pinhole_px, level)
+    adaptation = Adaptation(style, settings, lesson[0].columns)
+    times = []
+    for number in range(FIRST_TILES, FIRST_TILES + _TIMED_TILES):
+        start = time.perf_counter()
+        tile = flattener.flatten(strip(number))
+        flattened = time.perf_counter()
+        verdict = inspect_tile(tile, adaptation.style, network)
+        inspected = time.perf_counter()
+        adaptation.add(tile, verdict)
+        times.append(np.diff([start, flattened, inspected, time.perf_counter()]))
+    return Cost(*map(float, np.mean(times, axis=0) / TILE_LINES))
+
+
+def line_rate(camera: Camera, measured: float | None) -> float | None:
+    """The higher of what was seen and what the config asks for."""
+    speed = getattr(camera, "speed_m_per_min", None)
+    paced = speed * 1000 / 60 / camera.mm_per_line if isinstance(speed, int | float) else None
+    return max(filter(None, [measured, paced, getattr(camera, "line_rate_hz", None)]), default=None)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def speed(
+    costs: Sequence[Cost], needed: float | None, mm_per_line: float, inspectors: int, cores: int
+) -> Check:
+    """`costs` has one entry a camera, and `needed` is in lines a second."""
+    grabber, inspector, judge = np.sum([(c.grabber, c.inspector, c.judge) for c in costs], axis=0)
+    # The grabber and the judge are one process each, and all stages share the cores.
+    others = max(grabber, judge, (grabber + inspector + judge) / cores)
+    most = float(1 / max(others, inspector / inspectors))
+    to_m_per_min = mm_per_line * 60 / 1000
+    message = (
+        f"With {inspectors} inspector{'s' * (inspectors > 1)} it can inspect about "
+        f"{most * to_m_per_min:.3g} m/min ({most:.0f} lines a second)."
+    )
+    if needed is None:
+        return judged("speed", f"{message} The source waits for it.", lines_per_s=most)
+    spare = most / needed
+    message += f" That is {spare:.2f} times the camera's {needed * to_m_per_min:.3g} m/min."
+    remedy = ""
+    if spare < HEADROOM:
+        enough = int(np.ceil(inspector * needed * HEADROOM))
+        remedy = f"It needs {HEADROOM:g} times. " + (
+            f"Set inspection.inspectors to {enough}."
+            if others * needed * HEADROOM <= 1 and enough <= 16
+            else "Close other programs and try again. If it stays short, use a faster computer or "
+            "an NVIDIA GPU, larger pixels, or slower cloth."
+        )
+    return judged("speed", message, remedy, lines_per_s=most, needed=needed, spare=spare)
