@@ -10,6 +10,7 @@ from edged.arrays import Floats
 LEAST_STEP = 0.08
 _COLUMNS_PER_BEND = 512
 _MOST_FLICKER = 0.2
+_RIB = 0.015
 _JOINT_TILES = 64
 
 
@@ -58,12 +59,15 @@ def line_light(plane: Floats, reach: int, still: bool = False) -> tuple[Floats, 
     """The light on each line, as a steady part and a flicker. A pick or a bar is in neither."""
     parts = np.sort(cv2.resize(plane, (16, len(plane)), interpolation=cv2.INTER_AREA), axis=1)
     level = parts[:, 6:10].mean(axis=1)
+    ripple = np.sort(np.abs(np.diff(level)))[len(level) // 2 - 1]
+    usual = min(5 * ripple, _MOST_FLICKER)
+    # The median of a strong rib would hop between its few levels.
+    calm = ndimage.gaussian_filter1d(level, 3, mode="mirror") if ripple > _RIB else level
     # A running median follows a step exactly, and ignores whatever is shorter than its reach.
     # A mirror would double a bar at a picture's border, where the light is known not to switch.
     border = {"mode": "constant", "cval": np.median(level)} if still else {"mode": "mirror"}
-    steady = ndimage.median_filter(level, 2 * reach + 1, **border)
-    local = ndimage.median_filter(level, 9, mode="mirror")
-    usual = min(5 * np.sort(np.abs(np.diff(level)))[len(level) // 2 - 1], _MOST_FLICKER)
+    steady = ndimage.median_filter(calm, 2 * reach + 1, **border)
+    local = ndimage.median_filter(calm, 9, mode="mirror")
     return steady, np.clip(level - local, -usual, usual) + np.clip(
         local - steady, -usual / 4, usual / 4
     )

@@ -11,6 +11,7 @@ _SAMPLE_BLOCKS, _BLOCK = 8, 128
 _STANDING_LINES = 12
 _MOVING_LINES = 3
 _MOST_NOISE_SHARE = 0.7
+_MOST_FLICKER = 0.04
 
 
 class StandingFilter:
@@ -23,6 +24,7 @@ class StandingFilter:
         self._previous: Floats | None = None
         self._passed: Floats | None = None
         self._moved = 0
+        self._level = 0.0
 
     def moving(self, pixels: Pixels) -> Iterator[Pixels]:
         """The lines of this frame, and any held before it, that show fresh cloth."""
@@ -31,7 +33,10 @@ class StandingFilter:
             yield from self.release()
             self.standing, self._previous, self._passed = False, -lines[0], lines[0]
         repeats = _repeats(lines, np.vstack([self._previous[None], lines[:-1]]))
-        self._previous = lines[-1]
+        # Picks that lighten and darken whole lines are cloth on the move, too.
+        levels = pixels[:, ::4].reshape(len(pixels), -1).mean(axis=1)
+        repeats &= np.abs(np.diff(levels, prepend=self._level)) <= _MOST_FLICKER * levels
+        self._previous, self._level = lines[-1], levels[-1]
         if not (self.standing or self._held or repeats.any()):
             self._passed = lines[-1]
             yield pixels
@@ -59,7 +64,9 @@ class StandingFilter:
         # Two distances, since a weave may repeat itself at one. Blur makes lines alike as well.
         last, earlier = lines[[-1, -1]], lines[[0, 4]]
         sharp = _energy(lines).mean() > 0.3 * _energy(self._passed[None])[0]
-        if sharp and _repeats(last, earlier).all():
+        levels = [row.mean() for row in self._held]
+        steady = np.ptp(levels) <= _MOST_FLICKER * np.mean(levels)
+        if sharp and steady and _repeats(last, earlier).all():
             self.standing, self._moved, self._held = True, 0, []
             self._passed = lines[-1]
             self.stands += 1

@@ -12,7 +12,7 @@ from edged.arrays import Floats, Pixels
 from edged.cloth.edges import EdgeFollower, Edges
 from edged.cloth.health import Trouble, detail, exposure_trouble
 from edged.cloth.lamp import Joints, lamp_profile
-from edged.cloth.strips import CELL, Strip
+from edged.cloth.strips import CELL, STILL_HALO, Strip
 
 # The ragged outermost threads, which are half background.
 FRINGE = 16
@@ -41,6 +41,11 @@ class Tile:
     trouble: Trouble | None
     detail: Floats
     packed: NDArray[np.int16]
+
+    @property
+    def still(self) -> bool:
+        """Whether it is part of one picture, and not of running cloth."""
+        return self.halo == STILL_HALO
 
     def planes(self) -> Floats:
         """Log brightness, then for colour cloth log red and log blue over green. 0 is usual."""

@@ -46,7 +46,7 @@ class Inspection(Section):
         default="auto", description="what runs the network; auto takes the best that loads"
     )
     inspectors: int = Field(
-        default_factory=default_inspectors, ge=1, le=16, description="inspector processes"
+        default_factory=default_inspectors, ge=1, le=8, description="inspector processes"
     )
     false_alarms_per_100m: float = Field(
         default=5, ge=0.01, le=500, description="defects to expect in 100 m of good cloth"

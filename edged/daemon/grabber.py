@@ -8,7 +8,8 @@ from edged.cloth.strips import Strip
 from edged.cloth.tiles import Flattener
 from edged.daemon.reader import Reader
 from edged.daemon.stage import Stage
-from edged.daemon.wire import IN_FLIGHT, Job, Queue
+from edged.daemon.wire import Job, Queue
+from edged.detect.adaptation import IN_FLIGHT
 
 
 def run_grabber(stage: Stage) -> None:

@@ -15,9 +15,6 @@ from edged.detect.findings import Finding
 from edged.detect.scoring import Verdict
 from edged.detect.style import STYLE_CLASSES, Style
 
-# Job n goes out only when job n - IN_FLIGHT has been judged, with the style as it stood then.
-# That bounds every queue, and makes the events independent of timing.
-IN_FLIGHT = 16
 POLL_MS = 200
 
 

@@ -3,17 +3,27 @@
 from collections import deque
 from dataclasses import replace
 
+import numpy as np
+
 from edged.cloth.strips import TILE_LINES
 from edged.cloth.tiles import Tile
 from edged.detect.baseline import FIT_SAMPLES, Sample, fit_dictionary, fit_norms
 from edged.detect.calibration import Calibrator
+from edged.detect.channels import TEXTURE
+from edged.detect.lanes import Mark
 from edged.detect.learning import POOL_CELLS
 from edged.detect.profile import zone_count
 from edged.detect.scoring import SAMPLES_PER_TILE, Verdict
 from edged.detect.settings import Settings
 from edged.detect.style import Style
 
+# A tile goes out only when the one this many before it has been judged, with the style as it stood
+# then. That bounds every queue, and makes the events independent of timing.
+IN_FLIGHT = 8
 TILES_PER_REFIT = 8
+# On plain cloth, and on patterned, where taking the pattern out hides part of a change.
+_SUDDEN_CHANGE = 0.4, 0.29
+_SUDDEN_STRANGENESS = 1.5
 
 
 def calibrator_for(settings: Settings, columns: int) -> Calibrator:
@@ -29,13 +39,44 @@ class Adaptation:
         self.style = replace(style, level=self._calibrator.level, pinhole_px=settings.pinhole_px)
         self._pool: deque[Sample] = deque(maxlen=POOL_CELLS // SAMPLES_PER_TILE)
         self._tiles = 0
+        self._earlier = deque([self.style], maxlen=IN_FLIGHT)
+        self._before: deque[Verdict] = deque(maxlen=3)
+
+    @property
+    def lagging(self) -> Style:
+        """The style that went out with the tile now being judged."""
+        return self._earlier[0]
+
+    def jump(self, tile: Tile, verdict: Verdict) -> float:
+        """Over 1 if the tile is suddenly another cloth. Drift, which real cloth has, is not."""
+        dictionary = self.style.dictionary
+        signature, strangeness = dictionary.signature(tile), 0.0
+        # Not the very last tile, in which the change may have begun.
+        if before := list(self._before)[:2]:
+            signature = np.mean([each.signature for each in before], axis=0)
+            strangeness = max(each.strangeness for each in before)
+        usual = float(self.style.norms.centre.values[:, TEXTURE].mean())
+        change = (verdict.signature - signature) / dictionary.scale
+        distance = (
+            dictionary.subspace.distance(change, usual)
+            / _SUDDEN_CHANGE[bool(self.style.weave.pattern)]
+        )
+        return max(distance, (verdict.strangeness - strangeness) / _SUDDEN_STRANGENESS)
 
     def add(self, tile: Tile, verdict: Verdict) -> None:
+        self._before.append(verdict)
         self._pool.append(verdict.sample)
         self._calibrator.add(verdict.peak)
         self._tiles += 1
-        if self._tiles % TILES_PER_REFIT:
-            return
+        if self._tiles % TILES_PER_REFIT == 0:
+            self._refit(tile)
+        self._earlier.append(self.style)
+
+    def accept(self, mark: Mark) -> None:
+        self.style = self.style.accepting(mark)
+        self._earlier = deque((each.accepting(mark) for each in self._earlier), maxlen=IN_FLIGHT)
+
+    def _refit(self, tile: Tile) -> None:
         style = replace(self.style, level=self._calibrator.update())
         sample, zones = Sample.join(self._pool), zone_count(tile.columns)
         if len(sample) >= FIT_SAMPLES * 3 // 4:

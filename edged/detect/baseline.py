@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from edged.arrays import Floats, Mask
+from edged.cloth.tiles import Tile
 from edged.detect.channels import CHANNELS, pool
-from edged.detect.measure import Cells
+from edged.detect.measure import Cells, clear_of_selvedges
 from edged.detect.pinholes import patch_over
 from edged.detect.profile import Profile, fit_profile, medians
 from edged.lowrank.warm import Subspace, fit_subspace
@@ -23,8 +24,11 @@ _SIGNED = np.array([channel.signed for channel in CHANNELS])
 _BROAD = np.array([c.signed and min(c.across, c.along) > 1 for c in CHANNELS])
 # However blotchy the cloth, a broad patch that is a quarter darker is a defect.
 _MOST_BROAD_SPREAD = 0.04
+_NARROW_SHADES = np.array([c.signed and min(c.across, c.along) == 0 for c in CHANNELS])
 _JERKS = np.array([channel.jerks for channel in CHANNELS])
 _JERK_SD = 4
+_TEXTURES = [number for number, channel in enumerate(CHANNELS) if channel.source == "saliency"]
+_DRIFT_SD = 15
 _LEAST_SPREAD = np.array([channel.least_spread for channel in CHANNELS], np.float32)
 
 
@@ -59,6 +63,10 @@ class Dictionary:
     scale: float
     subspace: Subspace
 
+    def signature(self, tile: Tile) -> Floats:
+        """The one that this tile would have if it were the cloth that was fitted."""
+        return np.asarray(self.trend.at(tile.across()[clear_of_selvedges(tile)]).mean(axis=0))
+
 
 @dataclass(frozen=True)
 class Norms:
@@ -88,12 +96,17 @@ def fit_norms(sample: Sample, zones: int) -> Norms:
     spread.values[:, _BROAD] = np.minimum(overall[_BROAD], _MOST_BROAD_SPREAD)
     # A zone may look calm by chance.
     least = np.maximum(0.85 * overall * ~_BROAD, _LEAST_SPREAD)
-    return Norms(centre, Profile(spread.places, np.maximum(spread.values, least)))
+    # A very regular weave gives cells only a few distinct shades, and most may share one.
+    tail = np.sort(deviations[::4].T)[:, len(deviations) // 4 * 9 // 10] / _SD_PER_MAD
+    least = np.maximum(least, _NARROW_SHADES * tail / 2.5)
+    return Norms(centre, Profile(spread.places, np.maximum(spread.values, least, dtype=np.float32)))
 
 
 def read_channels(cells: Cells, dictionary: Dictionary, lanes: Mask) -> tuple[Floats, Floats]:
     """Every channel's value at every cell, and the trust in it; both (channel, row, column)."""
     features = cells.features - dictionary.trend.at(cells.tile.across())
+    if not cells.tile.still:  # The style follows a drift of the whole cloth only some tiles later.
+        features -= cells.signature - dictionary.signature(cells.tile)
     if lanes.any():
         features[:, lanes] -= features[:, lanes].mean(axis=0)
     flat = features.reshape(-1, features.shape[2]) / np.float32(dictionary.scale)
@@ -113,7 +126,9 @@ def read_channels(cells: Cells, dictionary: Dictionary, lanes: Mask) -> tuple[Fl
     return values, trust
 
 
-def deviations(values: Floats, trust: Floats, norms: Norms, across: Floats, lanes: Mask) -> Floats:
+def deviations(
+    values: Floats, trust: Floats, norms: Norms, across: Floats, lanes: Mask, running: bool
+) -> Floats:
     """How many robust sds each value lies from good cloth's."""
     centre, spread = (profile.at(across).T[:, None] for profile in (norms.centre, norms.spread))
     scores: Floats = (values - centre) / spread * trust
@@ -122,6 +137,11 @@ def deviations(values: Floats, trust: Floats, norms: Norms, across: Floats, lane
         usual = np.median(np.abs(inside), axis=1) * _SD_PER_MAD
         usual = np.maximum(cv2.blur(cv2.dilate(usual, np.ones((1, 3))), (5, 1)), 1)
         scores[:, :, lanes] = inside / (_LANE_MARGIN * usual[:, None])
+    for number in _TEXTURES if running else ():
+        # Cloth whose contrast has drifted is more salient all over, and more varied in proportion.
+        drift = np.clip(medians(scores[number, :, ::2].ravel()), 0, _DRIFT_SD)
+        scores[number] -= drift
+        scores[number] /= 1 + drift * spread[number] / (centre[number] + spread[number])
     scores[_JERKS] -= np.clip(np.median(scores[_JERKS], axis=2, keepdims=True), 0, _JERK_SD)
     scores[_SIGNED] = np.abs(scores[_SIGNED])
     return scores

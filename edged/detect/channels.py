@@ -28,10 +28,10 @@ class Channel:
 
 
 CHANNELS = (
-    Channel("texture", "saliency", 1, 1, (14, 17)),
-    Channel("texture along weft", "saliency", 10, 0.5, (7.8, 8.5), jerks=True),
-    Channel("texture along warp", "saliency", 0.6, 4, (11.5, 13)),
-    Channel("speck", "speck", 0, 0, (7.6, 9)),
+    Channel("texture", "saliency", 1, 1, (14, 17), least_spread=0.012),
+    Channel("texture along weft", "saliency", 10, 0.5, (7.8, 8.5), least_spread=0.006, jerks=True),
+    Channel("texture along warp", "saliency", 0.6, 4, (11.5, 13), least_spread=0.008),
+    Channel("speck", "speck", 0, 0, (7.6, 9), least_spread=0.3),
     Channel("misfit", "misfit", 1, 1, (12, 12)),
     Channel("broad misfit", "misfit", 2.5, 2.5, (11, 11)),
     Channel("misfit along weft", "misfit", 8, 0.5, (11, 11)),

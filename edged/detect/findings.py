@@ -99,9 +99,9 @@ def _see_through(cells: Cells, window: tuple[slice, slice]) -> bool:
     return bool((white | (shade <= -2 * _HOLE_SHADE) & (level < _BLACK)).any())
 
 
-def whole_tile(tile: Tile, findings: list[Finding]) -> Finding:
-    """One finding across the width, which is weak unless one of these is strong."""
-    score = max((each.score for each in findings), default=WEAK)
+def whole_tile(tile: Tile, findings: list[Finding], score: float) -> Finding:
+    """One finding across the width in place of these, which scores at least `score`."""
+    score = max([score, *(each.score for each in findings)])
     wide = [each for each in findings if each.mask.shape[1] > tile.columns / 2]
     top = min((each.top for each in wide), default=tile.first_line)
     bottom = max((each.bottom for each in wide), default=tile.first_line + tile.count)

@@ -9,7 +9,7 @@ import numpy as np
 from edged.arrays import Floats, Mask
 from edged.cloth.edges import WIDEST_SELVEDGE
 from edged.cloth.lamp import LEAST_STEP, line_light
-from edged.cloth.strips import CELL, STILL_HALO
+from edged.cloth.strips import CELL
 from edged.cloth.tiles import Tile
 from edged.detect.pattern import PATCH, Pattern, learn_pattern
 from edged.detect.pinholes import cell_peaks, highlight_sd, lone_pinholes, patch_over, pinhole_light
@@ -47,6 +47,8 @@ class Cells:
     tile: Tile
     rows: slice
     features: Floats
+    signature: Floats
+    """The features of the tile as a whole."""
     maps: dict[str, Floats]
     shade: Floats
     """Of each pixel, with pattern, light and pinholes taken out."""
@@ -118,7 +120,24 @@ def measure(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Cell
         maps["misfit"] = np.sqrt(cell_means(cv2.GaussianBlur(part, (0, 0), 1) ** 2))[around]
     for name, cell_map in maps.items():
         maps[name] = patch_over(cell_map, pinholes if len(cell_map) == height else pinholes[rows])
-    return Cells(tile, rows, features[inner], maps, plain[0], pinholes[rows], lights)
+    return Cells(
+        tile,
+        rows,
+        features[inner],
+        _signature(features[inner], tile),
+        maps,
+        plain[0],
+        pinholes[rows],
+        lights,
+    )
+
+
+def _signature(features: Floats, tile: Tile) -> Floats:
+    """A median of medians, which no fault in under half of the width or the length moves."""
+    blocks = np.array_split(features[:, clear_of_selvedges(tile)], 7, axis=1)
+    means = np.sort([block.mean(axis=1) for block in blocks if block.size], axis=0)
+    rows = np.sort(means[len(means) // 2], axis=0)
+    return np.asarray(rows[len(rows) // 4 : len(rows) - len(rows) // 4].mean(axis=0))
 
 
 def cell_means(plane: Floats) -> Floats:
@@ -146,7 +165,7 @@ def _separate(tile: Tile, pattern: Pattern | None) -> tuple[Floats, Floats]:
             planes, lamps = pattern.remove(lit)
             planes[0] += steady
     body = clear_of_selvedges(tile)
-    lights, still = [], tile.halo == STILL_HALO
+    lights, still = [], tile.still
     for plane, lamp in zip(planes, lamps, strict=True):
         steady, flicker = line_light(
             plane[:, body.start * CELL : body.stop * CELL], tile.halo, still

@@ -24,7 +24,7 @@ FIRST_TILES = 4
 _MOST_TEACHING_TILES = 16
 # Fewer tiles than this that are unlike the style are a bar.
 MISMATCH_TILES = 4
-_MATCHES_AGAIN = 0.6
+_MATCHES_AGAIN = 0.7
 _LANE_MARGIN_PX = 16
 
 
@@ -75,7 +75,7 @@ class Memory:
             self._lesson.append(tile)
         if self._current is None:
             return self.flush() if len(self._lesson) >= min(FIRST_TILES, self._lesson_tiles) else []
-        verdict = verdict or inspect_tile(tile, self._current.style, self._network)
+        verdict = verdict or inspect_tile(tile, self._current.lagging, self._network)
         judged = self._judge(self._current, tile, verdict)
         self._finish_lesson()
         return judged
@@ -99,8 +99,14 @@ class Memory:
             peaks.append(lane.max(axis=(1, 2), initial=0))
         edge = self._recent[-1].edges.left
         mark = Mark(edge + left, edge + right, edge, None, np.max(peaks, axis=0))
-        self.taught, self._current.style = (each.accepting(mark) for each in (self.taught, style))
+        self.taught = self.taught.accepting(mark)
+        self._current.accept(mark)
         self.generation += 1
+
+    @property
+    def _unlike_from(self) -> float:
+        """Lower once a change has begun, so that one tile near the limit does not end it."""
+        return 0.8 if self._unlike else 1
 
     @property
     def _lesson_tiles(self) -> int:
@@ -132,12 +138,12 @@ class Memory:
         findings = verdict.findings
         if self._matches_again(tile):
             findings = []  # This tile may still hold the end of the foreign cloth.
-        elif verdict.strangeness <= 1:
+        elif (jump := current.jump(tile, verdict)) <= self._unlike_from or not self.taught:
             self._unlike = []
             current.add(tile, verdict)
-        elif self.taught:
+        else:
             # What is wrong is the whole width, so its many findings are one.
-            findings = [whole_tile(tile, findings)]
+            findings = [whole_tile(tile, findings, jump)]
             self._unlike.append(tile)
             if len(self._unlike) == MISMATCH_TILES:
                 self._go_untaught(current)
@@ -155,8 +161,8 @@ class Memory:
     def _matches_again(self, tile: Tile) -> bool:
         if self._set_aside is None:
             return False
-        style = self._set_aside.style
-        if inspect_tile(tile, style, self._network).strangeness > _MATCHES_AGAIN:
+        verdict = inspect_tile(tile, self._set_aside.lagging, self._network)
+        if self._set_aside.jump(tile, verdict) > _MATCHES_AGAIN:
             return False
         self._use(self._set_aside)
         self._set_aside = self._foreign_since = None

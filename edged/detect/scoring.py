@@ -33,6 +33,7 @@ class Verdict:
     """The highest score on the tile's own lines, as it would be at a level of 1."""
     strangeness: float
     """Over 1 if most of the tile, by its texture or its hue, is not the style's cloth."""
+    signature: Floats
     light: Floats
     """The log brightness of the lamp on each of its lines."""
     sample: Sample
@@ -49,6 +50,7 @@ def score_cells(cells: Cells, style: Style, samples: int = SAMPLES_PER_TILE) -> 
         find(scores, cells),
         float(scores[:, own_rows(cells)].max()) * style.level,
         _strangeness(cells, values, style),
+        cells.signature,
         cells.lights[0, cells.tile.above :][: cells.tile.count],
         good_sample(cells, values, scores, samples, style),
     )
@@ -58,7 +60,9 @@ def channel_scores(cells: Cells, style: Style) -> tuple[Floats, Floats]:
     """Each channel's values, and their scores, at which 1 is the threshold."""
     selvedges = style.lanes.selvedges(cells.tile)
     values, trust = read_channels(cells, style.dictionary, selvedges)
-    scores = deviations(values, trust, style.norms, cells.tile.across(), selvedges)
+    scores = deviations(
+        values, trust, style.norms, cells.tile.across(), selvedges, not cells.tile.still
+    )
     scores /= style.thresholds[:, None, None] * style.level
     if style.weave.pattern:  # A selvedge cuts through motifs, in ways that no swatch holds.
         scores[..., selvedges] /= _CUT_MOTIFS

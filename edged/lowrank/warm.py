@@ -30,6 +30,11 @@ class Subspace:
         along = samples @ self.directions.astype(samples.dtype)
         return self.sparsity * _shrinkage(along, self.slack, self.sparsity)
 
+    def distance(self, change: Floats, saliency: float) -> float:
+        """The size of a change, where a sample of this saliency is 1 from the centre."""
+        along = change @ self.directions
+        return float(np.linalg.norm(along / (self.sparsity * self.slack + saliency)))
+
     def errors(self, samples: Floats) -> Floats:
         """Each sample's column of E."""
         along = samples @ self.directions

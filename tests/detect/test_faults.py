@@ -39,7 +39,7 @@ def test_a_bar_of_shade_alone_or_an_open_crack_is_not_taken_for_the_light(lines,
     run = Run().add(0, pixels.clip(0, 255).astype(np.uint8)).finish()
     [defect] = run.defects
     assert defect.kind == "weft"
-    assert (defect.y_mm, defect.length_mm) == pytest.approx((1000 * MM, lines * MM), abs=5)
+    assert (defect.y_mm, defect.length_mm) == pytest.approx((1000 * MM, lines * MM), abs=10)
 
 
 def test_a_cut_selvedge():

@@ -33,6 +33,21 @@ def test_only_the_fault_is_reported(weave, cloth, light):
     assert run.of("alarm") + run.of("gap") == []
 
 
+def test_a_slow_loss_of_contrast_is_followed():
+    pixels = Loom(Cloth("twill", 512, seed=2)).lines(0, LINES).astype(float)
+    fading = pixels.mean() + (pixels - pixels.mean()) * np.linspace(1, 0.6, LINES)[:, None]
+    run = Run().add(0, fading.astype(np.uint8)).finish()
+    assert run.defects + run.of("alarm") == []
+
+
+def test_picks_that_shade_whole_lines_are_not_a_standing_loom():
+    y, x = np.mgrid[:1000, :512] * np.pi / 3
+    pixels = np.random.default_rng(0).normal(128 + 20 * np.sin(x) + 20 * np.sin(y), 3)
+    run = Run().add(0, pixels.astype(np.uint8)).finish()
+    assert run.of("roll", "ended")[0].length_m == 0.2
+    assert run.defects == []
+
+
 def test_pinholes_count_only_above_the_smallest_size():
     pixels = Loom(Cloth(width=512, seed=2, pinholes=False)).lines(0, 1500).copy()
     for y in range(500, 1400, 100):

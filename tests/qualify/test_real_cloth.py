@@ -66,6 +66,22 @@ def test_aitex_kinds_and_what_a_running_loom_would_find(cloth):
     assert right >= 0.8 * found
 
 
+def test_real_cloth_as_a_running_roll(cloth, tmp_path):
+    """A strip on its side is a roll along which focus and contrast drift."""
+    defects = alarms = 0
+    strips = sorted(cloth.glob("aitex/clean/*"))[::2]
+    for number, path in enumerate(strips):
+        pixels = read_image(path)
+        roll = save(tmp_path / f"{number}.png", pixels[:, cut(pixels)[0].left + 128 :].T)
+        config = write_config(tmp_path / str(number), replay(roll))
+        assert edged("run", config).returncode == 0
+        defects += len(journal(config, "defect", "closed"))
+        alarms += len(journal(config, "alarm") + journal(config, "stop") + journal(config, "gap"))
+    print(f"\n{len(strips)} clean rolls: {defects} defects, {alarms} alarms, stops and gaps")
+    assert alarms == 0
+    assert defects <= len(strips) / 3
+
+
 def samples_of(path):
     style, measured = learn(cut(read_image(path)), network(), 5, 1)
     parts = [score_cells(cells, style, FIT_SAMPLES // len(measured)).sample for cells in measured]
