@@ -107,6 +107,11 @@ class GenicamCamera(FeatureCamera):
         default=32, ge=16, le=64, description="bits after which encoder_position wraps"
     )
 
+    @property
+    def position_is_chunk(self) -> bool:
+        """Whether the position comes with each frame, rather than being asked for."""
+        return (self.encoder_position or "").startswith("Chunk")
+
     @model_validator(mode="after")
     def _position_needs_an_encoder(self) -> Self:
         if self.encoder_position and not self.encoder:
