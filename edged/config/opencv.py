@@ -1,0 +1,142 @@
+"""A camera that OpenCV reads: a device, a video file or a stream."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import (
+    Field,
+    SecretStr,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    field_serializer,
+    field_validator,
+    model_validator,
+)
+
+from edged.config.camera import BaseCamera
+from edged.config.section import Section
+from edged.config.values import AnyCase, File, Speed
+
+Medium = Literal["device", "file", "stream"]
+
+_DEVICE = re.compile(r"[0-9]{1,3}|/dev/(video|v4l/)[!-~]+")
+_SCHEMES = ("rtsp", "rtsps", "rtmp", "rtp", "http", "https", "tcp", "udp")
+_FILE: TypeAdapter[Path] = TypeAdapter(File)
+_ONLY_FOR: dict[str, tuple[Medium, ...]] = {
+    "speed_m_per_min": ("file",),
+    "timeout_s": ("device", "stream"),
+    "frame_width_px": ("device",),
+    "frame_height_px": ("device",),
+}
+
+
+class Area(Section):
+    cloth_moves: Annotated[Literal["up", "down", "left", "right"], AnyCase] = Field(
+        description="which way cloth travels in the picture: up, down, left or right"
+    )
+    band_px: int | None = Field(
+        default=None, ge=8, le=16_384, description="rows used, mid-picture; half if left out"
+    )
+
+
+class OpenCvCamera(BaseCamera):
+    type: Literal["opencv"] = Field(default="opencv", description="a device, video file or stream")
+    path: SecretStr = Field(description="a device's number or path, a video file, or a URL")
+    speed_m_per_min: Speed = Field(
+        default="max", description="a file's cloth speed, or max for as fast as it can be inspected"
+    )
+    upside_down: bool = Field(default=False, description="whether a frame's last row came first")
+    area: Area | None = Field(default=None, description="set if frames are overlapping pictures")
+    # Opening and one read must fit in the time after which a driver counts as hung.
+    timeout_s: float = Field(
+        default=3, ge=0.5, le=8, description="seconds without a fresh frame before it is lost"
+    )
+    frame_width_px: int | None = Field(
+        default=None, ge=1, le=65_536, description="the frame width to set on a device"
+    )
+    frame_height_px: int | None = Field(
+        default=None, ge=1, le=65_536, description="the frame height to set on a device"
+    )
+
+    @property
+    def has_encoder(self) -> bool:
+        """Measured movement does an encoder's job."""
+        return self.area is not None
+
+    @property
+    def medium(self) -> Medium:
+        return _medium(self.path.get_secret_value())
+
+    @property
+    def shown(self) -> str:
+        """All of the path that may be shown. Cameras also take passwords in a URL's query."""
+        text = self.path.get_secret_value()
+        if self.medium != "stream":
+            return text
+        parts = urlsplit(text)
+        return f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}/..."
+
+    @field_serializer("path")
+    def _without_secrets(self, _: SecretStr) -> str:
+        return self.shown
+
+    @field_validator("path", mode="before")
+    @classmethod
+    def _as_text(cls, path: object) -> object:
+        return str(path) if isinstance(path, int | Path) else path
+
+    @field_validator("path")
+    @classmethod
+    def _can_be_opened(cls, path: SecretStr, info: ValidationInfo) -> SecretStr:
+        text = path.get_secret_value()
+        match _medium(text):
+            case "stream":
+                return SecretStr(_url(text))
+            case "file":
+                return SecretStr(_file(text, info))
+        return path
+
+    @model_validator(mode="after")
+    def _every_key_has_an_effect(self) -> Self:
+        for key, media in _ONLY_FOR.items():
+            if (
+                self.medium not in media
+                and getattr(self, key) != type(self).model_fields[key].default
+            ):
+                raise ValueError(f"has {key}, which does nothing for a {self.medium}; remove it")
+        if self.area and self.upside_down:
+            raise ValueError("has both area and upside_down; give the way in area.cloth_moves")
+        return self
+
+
+def _medium(text: str) -> Medium:
+    if _DEVICE.fullmatch(text):
+        return "device"
+    return "stream" if "://" in text else "file"
+
+
+def _url(text: str) -> str:
+    try:
+        parts = urlsplit(text)
+        # With a bare / in a password, the user and the password's start would pass for a host.
+        valid = parts.hostname and parts.port != 0 and text.count("@") == parts.netloc.count("@")
+    except ValueError:
+        valid = False
+    if not valid or parts.scheme not in _SCHEMES or not re.fullmatch(r"[!-~]+", text):
+        raise ValueError(
+            "is not a stream's URL; write rtsp://USER:PASSWORD@HOST/PATH, percent-encoded "
+            f"(or {', '.join(_SCHEMES[1:])})"
+        )
+    return parts.scheme + text[len(parts.scheme) :]  # FFmpeg knows only lower case.
+
+
+def _file(text: str, info: ValidationInfo) -> str:
+    try:
+        return str(_FILE.validate_python(text, context=info.context))
+    except ValidationError as error:
+        if re.search(r"[@?=]", text):  # Perhaps a mistyped URL, with its password.
+            raise ValueError("is neither a readable file nor a URL such as rtsp://HOST") from None
+        raise ValueError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
