@@ -75,14 +75,17 @@ class Stream:
             raise CameraLostError("The camera restarted, or control of it was lost.")
 
     def close(self, answers: bool) -> None:
+        try:
+            if answers:
+                self._stop()
+        except library_error() as error:
+            answers = not is_silence(error)
         if answers:
             self._release()
         else:  # Each farewell to a dead camera takes seconds, which reconnecting must not wait for.
             threading.Thread(target=self._release, name="camera-release", daemon=True).start()
 
     def _release(self) -> None:
-        with suppress(library_error()):
-            self._stop()
         self._stream = self._chunks = None
         if self._is_gige:
             with suppress(library_error()):

@@ -17,13 +17,13 @@ def cameras(
 ) -> None:
     """List the GenICam cameras that are attached."""
     if cti:
-        from edged.camera import gentl
+        from edged.camera.gentl import list_cameras as ask_producer
 
-        found = gentl.list_cameras(cti)
+        found = ask_producer(cti)
     else:
-        from edged.camera import genicam
+        from edged.camera.genicam import list_cameras
 
-        found = genicam.list_cameras()
+        found = list_cameras()
     if not found:
         print("No camera answers. Check its power, its cable and its subnet.", file=sys.stderr)
         return
