@@ -45,7 +45,7 @@ def decode(
     # Unpadded rows of packed pixels follow each other with no regard for byte boundaries.
     rows, run = (height, width) if row_padding else (1, width * height)
     run_bytes = -(-run * bits // 8)
-    raw = np.frombuffer(memoryview(data), np.uint8)
+    raw = np.frombuffer(data.data if isinstance(data, np.ndarray) else data, np.uint8)
     if len(raw) < (needed := rows * (run_bytes + row_padding) - row_padding):
         raise EdgedError(
             f"cameras: {width} x {height} pixels of {name} take {needed} bytes, not {len(raw)}"
