@@ -29,7 +29,7 @@ class ImageError(EdgedError):
 def read_image(path: Path) -> Pixels:
     """uint8 or full-range uint16; (h, w), or RGB (h, w, 3) if there is any colour."""
     try:
-        pixels = _decode(path)
+        pixels = decode_image(path)
         if pixels.ndim == 3:
             pixels = _grey_or_rgb(pixels)
         return canonical_depth(pixels) if pixels.dtype == np.uint16 else pixels
@@ -39,7 +39,7 @@ def read_image(path: Path) -> Pixels:
         raise ImageError(f"{path}: does not fit in memory; split it into parts") from error
 
 
-def _decode(path: Path) -> Pixels:
+def decode_image(path: Path) -> Pixels:
     with path.open("rb") as file:
         kind = _format(path, file.peek(4))
         data = file.read()

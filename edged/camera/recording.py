@@ -9,7 +9,7 @@ import numpy as np
 from edged.arrays import Pixels
 from edged.errors import EdgedError
 from edged.files import write_atomically
-from edged.images import ImageError, _decode, image_files
+from edged.images import ImageError, decode_image, image_files
 
 MANIFEST = "recording.json"
 FORMAT = 1
@@ -48,7 +48,7 @@ def recorded_files(folder: Path) -> list[tuple[int, Path]]:
 def read_lines(path: Path) -> Pixels:
     """As they were written: guessing at the depth would brighten a dark picture."""
     try:
-        pixels = _decode(path)
+        pixels = decode_image(path)
     except OSError as error:
         raise ImageError(f"{path}: cannot be read: {error.strerror}") from error
     return np.asarray(pixels[..., ::-1]) if pixels.ndim == 3 else pixels

@@ -1,6 +1,6 @@
 """Joins cameras that stand side by side into one picture, so that their overlap is seen once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from itertools import pairwise
 
 import cv2
@@ -29,6 +29,16 @@ class SideBySide:
         streams = [
             source.frames(start) for source, start in zip(self._sources, starts, strict=True)
         ]
+        try:
+            yield from self._joined(streams, first_line)
+        finally:  # All are opened again together, so all must let go.
+            for stream in streams:
+                if isinstance(stream, Generator):
+                    stream.close()
+
+    def _joined(
+        self, streams: list[Iterator[Frame | None]], first_line: int
+    ) -> Iterator[Frame | None]:
         held: list[Frame | None] = [None] * len(streams)
         line = first_line
         while True:

@@ -10,14 +10,17 @@ from typing import Annotated, NoReturn
 import typer
 
 from edged.cli import (
+    cameras,
     check,
     demo,
+    doctor,
     evaluate,
     events,
     inspect,
     keys,
     loom,
     model,
+    record,
     report,
     run,
     style,
@@ -43,6 +46,9 @@ COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
     "events": events.events,
     "report": report.report,
     "keys": keys.keys,
+    "cameras": cameras.cameras,
+    "doctor": doctor.doctor,
+    "record": record.record,
     "model": model.model,
 }
 

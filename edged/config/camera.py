@@ -29,10 +29,17 @@ class BaseCamera(Section):
 class ReplayCamera(BaseCamera):
     type: Literal["replay"] = Field(default="replay", description="plays recorded images")
     upside_down: bool = Field(default=False, description="whether an image's last row came first")
+    encoder: bool = Field(
+        default=False, description="whether every line is known to be fresh cloth"
+    )
     path: Recording = Field(description="an image or a folder of images, whose rows are lines")
     speed_m_per_min: Speed = Field(
         default="max", description="cloth speed, or max for as fast as it can be inspected"
     )
+
+    @property
+    def has_encoder(self) -> bool:
+        return self.encoder
 
 
 class SimulatorCamera(BaseCamera):

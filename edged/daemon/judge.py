@@ -5,6 +5,7 @@ import time
 import structlog
 import zmq
 
+from edged.config import Config
 from edged.control import Command
 from edged.daemon.commands import Commands
 from edged.daemon.desk import Desk
@@ -49,6 +50,14 @@ def run_judge(stage: Stage) -> None:
         judge.run(desk)
 
 
+def _resumes(config: Config) -> bool:
+    """Whether the cameras can go back to a line, so that a restart loses no cloth."""
+    return all(
+        camera.type in ("replay", "simulator") or getattr(camera, "medium", None) == "file"
+        for camera in config.cameras
+    )
+
+
 class _Judge:
     def __init__(self, stage: Stage, publisher: Publisher, inspection: Inspection) -> None:
         config = stage.config
@@ -59,7 +68,7 @@ class _Judge:
         self._styles = StyleKeeper(Shelf(config.state_dir, inspection.settings), inspection)
         self._commands = Commands(config, inspection, self._styles)
         self._status = StatusReporter(stage, inspection)
-        taken_up = stage.board.restarts > 0 and config.cameras[0].type in ("replay", "simulator")
+        taken_up = stage.board.restarts > 0 and _resumes(config)
         self._opening = inspection.start(not taken_up) + self._styles.start(config.inspection.style)
         self._results = Queue(stage, "results", sends=False, binds=True)
         self._credits = Queue(stage, "credits", sends=True, binds=False)

@@ -38,8 +38,8 @@ def ensure_models(folder: Path | None = None) -> Path:
     folder = folder or default_model_dir()
     if all(model_path(folder, depth).is_file() for depth in DEPTHS):
         return folder
-    # Set by systemd for Type=notify. A loom must never hang its start on a download.
-    if "NOTIFY_SOCKET" in os.environ and "STATE_DIRECTORY" in os.environ:
+    # Set by systemd for a service. A loom must never hang its start on a download.
+    if "INVOCATION_ID" in os.environ and "STATE_DIRECTORY" in os.environ:
         raise EdgedError(f"{folder}: no models here. Run `edged model build --out {folder}`.")
     from edged.features.export import build_models  # Slow to import, and rarely needed.
 

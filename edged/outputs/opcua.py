@@ -55,6 +55,7 @@ async def _follow(link: Link, variables: Variables, notifier: Notifier) -> None:
                 state = "starting" if time.monotonic() - began < STALE_S and not status else "fault"
             await variables.show(state, status)
             for event in events:
-                await notifier.announce(event)
+                if not event.get("late"):  # That one went out already, while the disk was full.
+                    await notifier.announce(event)
             if finished and not events:
                 return

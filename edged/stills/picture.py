@@ -8,6 +8,7 @@ from itertools import chain
 import numpy as np
 
 from edged.arrays import Mask, Pixels
+from edged.cloth.health import focus_trouble
 from edged.cloth.strips import STILL_HALO, Slider, Strip
 from edged.cloth.tiles import NARROWEST, Flattener, Tile
 from edged.detect.bars import BarFinder
@@ -65,6 +66,8 @@ def inspect_picture(
         (inspect_tile(tile, style, network) for tile in rest),
     )
     result = _gather(zip(tiles, verdicts, strict=True), pixels.shape[:2], settings, level)
+    if not result.defects:
+        require_cloth(tiles)
     return replace(result, matches_style=fitted is not None) if taught else result
 
 
@@ -77,6 +80,16 @@ def _from_style(
     if np.mean(unlike) > 0.5:
         return None
     return with_selvedges(settle(style, measured), measured), measured
+
+
+def require_cloth(tiles: list[Tile]) -> None:
+    """A picture of nothing has no defects, and must not pass for good cloth."""
+    troubles = [tile.trouble or focus_trouble(tile.detail, None) for tile in tiles]
+    if all(troubles):
+        cause = {"dark": "too dark", "saturated": "overexposed"}.get(
+            troubles[0] or "", "featureless"
+        )
+        raise UnusablePictureError(f"blank: it is {cause}, and shows no cloth")
 
 
 def cut(pixels: Pixels) -> list[Tile]:

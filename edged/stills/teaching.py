@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edged.arrays import Floats
+from edged.arrays import Floats, Pixels
 from edged.cloth.strips import CELL, TILE_LINES
 from edged.cloth.tiles import Tile
 from edged.detect.calibration import block_peaks, channel_thresholds
@@ -21,7 +21,7 @@ from edged.detect.style import Style
 from edged.errors import EdgedError
 from edged.features.network import Network
 from edged.stills.batch import for_each_image
-from edged.stills.picture import cut
+from edged.stills.picture import cut, require_cloth
 
 MOST_PICTURES = 32
 MOST_TILES_A_PICTURE = 32
@@ -90,9 +90,14 @@ def teach_from_files(
 ) -> tuple[Style, int]:
     """The style, and how many of the files it took. Any unusable file is an error."""
     files = files[:: -(-len(files) // MOST_PICTURES)]
-    most_lines = MOST_TILES_A_PICTURE * TILE_LINES
+
+    def read(_: Path, pixels: Pixels) -> list[Tile]:
+        tiles = cut(pixels[: MOST_TILES_A_PICTURE * TILE_LINES])
+        require_cloth(tiles)
+        return tiles
+
     pictures = []
-    for _, tiles in for_each_image(files, lambda _, pixels: cut(pixels[:most_lines]), "Reading"):
+    for _, tiles in for_each_image(files, read, "Reading"):
         if isinstance(tiles, EdgedError):
             raise tiles
         pictures.append(tiles)

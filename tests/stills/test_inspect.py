@@ -56,6 +56,16 @@ def test_bad_images_are_named_and_the_rest_still_run(tmp_path):
     assert result["defects"] == []
 
 
+@pytest.mark.parametrize(
+    ("level", "cause"), [(3, "dark"), (120, "featureless"), (254, "overexposed")]
+)
+def test_sensor_noise_alone_is_not_clean_cloth(level, cause, tmp_path):
+    noise = np.random.default_rng(0).normal(level, 1, (256, 256)).clip(0, 255).astype(np.uint8)
+    path = save(tmp_path / "a.png", noise)
+    for done in (edged("inspect", path), edged("teach", path, "--out", tmp_path / "a.style")):
+        assert (done.returncode, done.stdout, cause in done.stderr) == (1, "", True)
+
+
 def test_two_files_of_one_name_do_not_overwrite_each_others_pictures(tmp_path):
     files = [save(tmp_path / f"{n}" / "a.png", HOLED.lines(n, 200)) for n in (0, 300)]
     done = edged("inspect", *files, "--out", tmp_path)
