@@ -47,7 +47,7 @@ def make_keys(folder: Path, clients: Sequence[str], hosts: Sequence[str]) -> dic
         sets.append((pair, partial(_curve_pair, folder)))
 
     (folder / "clients").mkdir(parents=True, exist_ok=True)
-    made = {}
+    made: dict[Path, bool] = {}
     for modes, make in sets:
         # Half a set is left alone: a secret may have moved to its client, or a key been withdrawn.
         if present := [folder / name for name in modes if os.path.lexists(folder / name)]:

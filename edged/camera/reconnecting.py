@@ -10,6 +10,7 @@ from edged.errors import EdgedError
 RETRY_S = 1
 HUNG_S = 15
 _RATE_OVER_S = 10
+_SETTLED_S = 8
 
 
 class Reconnecting:
@@ -30,11 +31,14 @@ class Reconnecting:
         seen: deque[tuple[float, int]] = deque()
         end, has_worked = first_line, False
         while True:
-            missed = None
+            missed, opened_at = None, time.monotonic()
             try:
                 for frame in self._source.frames(end):
                     now = self._answered_at = time.monotonic()
-                    self.trouble, has_worked = "", True
+                    # One that answers but sends nothing usable must not clear its alarm each time.
+                    if frame or now - opened_at > _SETTLED_S:
+                        self.trouble = ""
+                    has_worked = True
                     if missed is None:
                         missed, seen = _lines_missed(seen, now), deque()
                         end += missed

@@ -65,7 +65,7 @@ class Notifier:
                     *child_of(event_type, browse_name(key)), blank
                 )
                 await field.set_modelling_rule(True)
-            generators[topic] = await server.get_event_generator(event_type, loom)
+            generators[topic] = await server.get_event_generator(event_type, loom.nodeid)
             generators[topic].event.SourceName = loom_name
             generators[topic].event.Severity = _SEVERITY[topic]
         await server.nodes.server.add_reference(loom, ua.ObjectIds.HasNotifier)

@@ -29,7 +29,7 @@ class _Session(InternalSession):
     def __init__(self, services: InternalServer, name: str) -> None:
         super().__init__(services, services.aspace, services.subscription_service, name)
         # The token lets a new connection take the session over, and the library's merely counts up.
-        self.auth_token = ua.ByteStringNodeId(secrets.token_bytes(32))
+        self.auth_token = ua.ByteStringNodeId(ua.ByteString(secrets.token_bytes(32)))
         self.external = True
         services.register_external_session(self)
 

@@ -49,7 +49,9 @@ async def add_methods(loom: Node, link: Link) -> None:
 
 
 def _argument(name: str, kind: ua.VariantType) -> ua.Argument:
-    return ua.Argument(Name=ua.String(name), DataType=ua.NodeId(kind.value), ValueRank=ua.Int32(-1))
+    return ua.Argument(
+        Name=ua.String(name), DataType=ua.NodeId(ua.Int32(kind.value)), ValueRank=ua.Int32(-1)
+    )
 
 
 def _handler(

@@ -1,7 +1,7 @@
 """The loom's state as OPC UA variables."""
 
 from datetime import UTC, datetime
-from typing import Self
+from typing import Self, cast
 
 from asyncua import Node, Server, ua
 
@@ -63,7 +63,9 @@ class Variables:
         for name, value in values.items():
             if name not in self._shown or self._shown[name] != value:
                 self._shown[name] = value
-                data = ua.DataValue(ua.Variant(value, VARIABLES[name]), SourceTimestamp=now)
+                data = ua.DataValue(
+                    ua.Variant(value, VARIABLES[name]), SourceTimestamp=cast(ua.DateTime, now)
+                )
                 await self._server.write_attribute_value(child_of(self._loom, name)[0], data)
 
 
