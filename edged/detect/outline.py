@@ -15,6 +15,7 @@ _CUTS = np.array([0.36 if channel.source == "misfit" else 0.48 for channel in CH
 _FILL = np.ones((5, 5), np.uint8)
 _TIGHT = 0.33
 _THICK_PX = 9
+_SMEAR_PX = 32
 
 
 def outline(scores: Floats, shade: Floats) -> Mask:
@@ -24,9 +25,11 @@ def outline(scores: Floats, shade: Floats) -> Mask:
         return inside
     tight = _tightened(inside, shade)
     before, after = (max(cv2.boundingRect(mask.view(np.uint8))[2:]) for mask in (inside, tight))
-    thick = cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 3).max() > _THICK_PX
     # Shade must account for the whole fault, and not only for a knot in it.
-    partial = after < max(0.6 * before, 2 * CELL) or (thick and tight.sum() < 0.55 * inside.sum())
+    partial = after < 2 * CELL or before - after > max(0.4 * before, _SMEAR_PX)
+    if scores[_SOURCES == "misfit"].any():  # Where a motif is wrong, only the motif is shaded.
+        thick = cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 3).max() > _THICK_PX
+        partial |= thick and tight.sum() < 0.55 * inside.sum()
     return inside if partial else tight
 
 
