@@ -128,7 +128,7 @@ def test_other_ways_of_typing_mean_the_same(load, text):
         ("replay", "webcam", "3: cameras[0].type", "simulator"),
         ("type: replay\n    ", "", "3: cameras[0].type: is missing", "replay"),
         ("  - type", "    type", "2: cameras: must be a list", "`- `"),
-        ("events:", "  - type: simulator\nevents:", "2: cameras: has 2", "exactly one"),
+        ("events:", "  - type: simulator\nevents:", "2: cameras: must go", "offset_mm"),
         ("events:", "Loom: b\nevents:", "8: loom: is already set on line 1", "remove"),
         ("events:", "log_level: loud\nevents:", "8: log_level", "'debug'"),
         ("events:", "state_dir: roll.png/x\nevents:", "8: state_dir", "name a folder"),
