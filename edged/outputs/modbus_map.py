@@ -23,7 +23,7 @@ ALARM_BITS = (
     "plc_silent",
     "plc_unreachable",
     "mqtt_unreachable",
-    "webhook_failing",
+    "camera_lost",
     "behind",
 )
 OTHER_ALARM_BIT = 15
