@@ -150,7 +150,8 @@ class Memory:
         findings = findings + self._bars.add(tile, verdict.light)
         if self._foreign_since is not None:
             # Anything this wide is where the cloth changes, and is in the mismatch already.
-            findings = [each for each in findings if each.mask.shape[1] < tile.columns / 8]
+            widest = min(max(tile.columns / 8, 128), tile.columns / 2)
+            findings = [each for each in findings if each.mask.shape[1] < widest]
         return [Judged(tile, findings, self._foreign_since)]
 
     def _go_untaught(self, current: Adaptation) -> None:

@@ -65,10 +65,12 @@ def until(condition, patience_s=PATIENCE_S):
 
 
 class Daemon(subprocess.Popen):
-    def __init__(self, config, **options):
+    def __init__(self, config, command=EDGED, **options):
         self.log_path = config.parent / "log"
         with self.log_path.open("w") as log:
-            super().__init__([*EDGED, "run", config], stderr=log, start_new_session=True, **options)
+            super().__init__(
+                [*command, "run", config], stderr=log, start_new_session=True, **options
+            )
 
     def log(self):
         lines = self.log_path.read_text().split("\n")[:-1]
