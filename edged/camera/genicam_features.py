@@ -22,6 +22,11 @@ IF_PRESENT: frozenset[tuple[str, Value]] = frozenset(
 )
 """Writes that only clear the way for others, so a camera may lack the feature."""
 
+CHECKED_AGAIN = ("PixelFormat", "Height", "ExposureTime", "AcquisitionLineRate")
+"""Later writes can change these, as a line rate shortens the exposure. None has a selector."""
+
+BOOLEANS = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
+
 
 def features_to_write(camera: FeatureCamera) -> list[tuple[str, Value]]:
     """Triggers come last, since on some cameras writing a rate turns them off."""

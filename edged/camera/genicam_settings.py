@@ -3,14 +3,18 @@
 import math
 from typing import Any
 
-from edged.camera.genicam_features import IF_PRESENT, OLDER_NAMES, Value, features_to_write
+from edged.camera.genicam_features import (
+    BOOLEANS,
+    CHECKED_AGAIN,
+    IF_PRESENT,
+    OLDER_NAMES,
+    Value,
+    features_to_write,
+)
 from edged.camera.genicam_library import aravis, is_silence, library_error
 from edged.config.genicam import GenicamCamera
 from edged.errors import EdgedError
 
-_TRUTHS = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
-# A later write can change these, as a line rate shortens the exposure. No selector governs them.
-_CHECKED_AGAIN = ("PixelFormat", "Height", "ExposureTime", "AcquisitionLineRate")
 # Aravis supplies this one to GigE cameras whose own description leaves it out.
 _OTHER_NAMES = OLDER_NAMES | {"GevSCPSPacketSize": "ArvGevSCPSPacketSize"}
 _ROUNDING, _GAIN_STEP_DB = 0.02, 0.1
@@ -26,7 +30,7 @@ def configure(device: Any, camera: GenicamCamera) -> None:
             raise EdgedError(
                 f"cameras: this camera has no feature {name}; `arv-tool-0.8 features` lists its own"
             )
-    for name in _CHECKED_AGAIN:
+    for name in CHECKED_AGAIN:
         if last := written.get(name) or written.get(OLDER_NAMES.get(name, name)):
             _set(*last, write=False)
 
@@ -81,7 +85,7 @@ def _typed(node: Any, text: str) -> Any:
     kind = _kind(node)
     try:
         if kind is bool:
-            return _TRUTHS[text.lower()]
+            return BOOLEANS[text.lower()]
         if kind is int:
             return int(text, 16) if text.lower().startswith("0x") else int(text.removesuffix(".0"))
         if isinstance(node, aravis().GcEnumeration):

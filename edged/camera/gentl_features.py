@@ -5,14 +5,11 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
-from edged.camera.genicam_features import IF_PRESENT, OLDER_NAMES, Value
+from edged.camera.genicam_features import BOOLEANS, CHECKED_AGAIN, IF_PRESENT, OLDER_NAMES, Value
 from edged.camera.gentl_producer import library, library_errors, reason
 from edged.errors import EdgedError
 
 _FLOAT_TOLERANCE = 0.02  # Cameras round a time or a gain to their own steps.
-# A later write can change these, as a line rate shortens the exposure.
-_CHECKED_AGAIN = ("PixelFormat", "Height", "ExposureTime", "AcquisitionLineRate")
-_BOOLEANS = {"true": True, "on": True, "1": True, "false": False, "off": False, "0": False}
 
 
 def write_features(nodes: Any, writes: Iterable[tuple[str, Value]]) -> None:
@@ -24,7 +21,7 @@ def write_features(nodes: Any, writes: Iterable[tuple[str, Value]]) -> None:
             written[name] = node, name, value
         elif (name, value) not in IF_PRESENT:
             raise EdgedError(f"cameras: the camera has no feature {name}; see its manual")
-    for name in _CHECKED_AGAIN:
+    for name in CHECKED_AGAIN:
         if name in written:
             _write(*written[name], only_check=True)
 
@@ -75,7 +72,7 @@ def _typed(kind: str, value: str | float) -> str | float:
         case "IFloat":
             return float(value)
         case "IBoolean":
-            return _BOOLEANS[str(value).lower()]
+            return BOOLEANS[str(value).lower()]
     return str(value)
 
 

@@ -32,7 +32,8 @@ class OpenCvSource:
         with closing(live_pictures(self._camera)) as pictures:
             for frame in self._lines(pictures):
                 if frame:
-                    yield from self._cut(Frame(first_line + frame.first_line, frame.pixels))
+                    placed = Frame(first_line + frame.first_line, frame.pixels)
+                    yield from placed.cut(self._camera.lines_per_frame)
                 else:
                     yield None
 
@@ -44,7 +45,7 @@ class OpenCvSource:
                 part
                 for frame in self._lines(pictures)
                 if frame
-                for part in self._cut(frame, first_line)
+                for part in frame.cut(camera.lines_per_frame, first_line)
             )
             yield from paced(frames, camera.mm_per_line, camera.speed_m_per_min)
 
@@ -53,11 +54,6 @@ class OpenCvSource:
         if self._camera.area:
             return stitched(converted, self._camera.area)
         return _end_to_end(converted, self._camera.upside_down)
-
-    def _cut(self, frame: Frame, wanted: int = 0) -> Iterator[Frame]:
-        height = self._camera.lines_per_frame
-        for top in range(max(wanted - frame.first_line, 0), len(frame.pixels), height):
-            yield Frame(frame.first_line + top, frame.pixels[top : top + height].copy())
 
     def _grey_or_rgb(self, picture: Pixels) -> Pixels:
         if picture.ndim == 2:

@@ -24,7 +24,7 @@ def paced(
     for frame in frames:
         first_line = frame.first_line if first_line is None else first_line
         # Measured from the start, so that delays do not add up.
-        due = start + (frame.first_line - first_line + len(frame.pixels)) * seconds_per_line
+        due = start + (frame.end - first_line) * seconds_per_line
         if (wait := due - clock()) > 0:
             sleep(wait)
         yield frame

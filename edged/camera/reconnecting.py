@@ -44,7 +44,7 @@ class Reconnecting:
                         end += missed
                     if frame:
                         frame = Frame(frame.first_line + missed, frame.pixels, frame.seams)
-                        end = max(end, frame.first_line + len(frame.pixels))
+                        end = max(end, frame.end)
                     seen.append((now, end))
                     while seen[0][0] < now - _RATE_OVER_S:
                         seen.popleft()

@@ -27,9 +27,7 @@ class ReplaySource:
         images = _recorded(path, wanted) if is_recording(path) else _end_to_end(path)
         for first_line, image in images:
             image = image[:: -1 if self._camera.upside_down else 1]
-            for top in range(max(wanted - first_line, 0), len(image), height):
-                # A view would keep the whole file in memory for as long as the frame lives.
-                yield Frame(first_line + top, image[top : top + height].copy())
+            yield from Frame(first_line, image).cut(height, wanted)
             del image  # Before the next file is decoded.
 
 

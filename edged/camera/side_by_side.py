@@ -44,9 +44,7 @@ class SideBySide:
         while True:
             # The cameras' own buffers hold their lines while another is being read.
             for number, stream in enumerate(streams):
-                while (frame := held[number]) is None or frame.first_line + len(
-                    frame.pixels
-                ) <= line:
+                while (frame := held[number]) is None or frame.end <= line:
                     try:
                         fresh = next(stream)
                     except StopIteration:
@@ -57,7 +55,7 @@ class SideBySide:
                         held[number] = self._placed(fresh, number)
             frames = [frame for frame in held if frame]
             line = max(line, *(frame.first_line for frame in frames))
-            end = min(frame.first_line + len(frame.pixels) for frame in frames)
+            end = min(frame.end for frame in frames)
             if end > line:
                 yield self._join(
                     line, [f.pixels[line - f.first_line : end - f.first_line] for f in frames]

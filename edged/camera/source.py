@@ -26,6 +26,17 @@ class Frame:
     seams: tuple[int, ...] = ()
     """The columns at which one camera's picture gives way to the next's."""
 
+    @property
+    def end(self) -> int:
+        """The line after its last."""
+        return self.first_line + len(self.pixels)
+
+    def cut(self, height: int, wanted: int = 0) -> Iterator["Frame"]:
+        """Frames of up to `height` lines, leaving out those before line `wanted`."""
+        for top in range(max(wanted - self.first_line, 0), len(self.pixels), height):
+            # A view would keep the whole picture in memory for as long as the frame lives.
+            yield Frame(self.first_line + top, self.pixels[top : top + height].copy(), self.seams)
+
 
 class Source(Protocol):
     """A camera. `frames` ends only when a recording does."""

@@ -25,9 +25,7 @@ class Desk:
             self._opened = stack.pop_all()
 
     def serve(self, obey: Callable[[Command], str]) -> None:
-        """Answers one command if one is waiting, so that a flood cannot starve inspection."""
-        if not self.socket.poll(0):
-            return
+        """For a ready socket. One command only, so that a flood cannot starve inspection."""
         *address, request = self.socket.recv_multipart()
         try:
             answer = Answer(ok=True, message=obey(COMMANDS.validate_json(request)))

@@ -1,7 +1,5 @@
 """The judge's reasoning, apart from its sockets and its clock."""
 
-from typing import get_args
-
 from edged.cloth.health import Trouble, focus_trouble
 from edged.cloth.strips import HALO, TILE_LINES, Skipped, Stood
 from edged.cloth.tiles import Tile
@@ -91,7 +89,7 @@ class Inspection:
             self._doubtful.append((item, trouble))
             certain = self.blind or not style or trouble in ("dark", "frozen")
             return self._settle() if certain or len(self._doubtful) > _CRACK_TILES else []
-        events = [event for code in get_args(Trouble) for event in self.alarms.set(code, False)]
+        events = self._raise_only(None)
         self._since_behind += 1
         if self._since_behind == _CAUGHT_UP_TILES:
             events += self.alarms.set("behind", False)
@@ -113,7 +111,7 @@ class Inspection:
         self.bypass = on
         if not on:
             return self.ledger.end_gap()
-        events = self._settle() + [e for code in REASONS for e in self.alarms.set(code, False)]
+        events = self._settle() + self._raise_only(None)
         # So that it is on record even if no cloth moves.
         return events + self.ledger.skipped(Skipped(self.ledger.account.line, 0, BYPASS))
 
@@ -133,6 +131,10 @@ class Inspection:
     def finish(self, roll_ended: bool) -> list[Journalled]:
         return self._settle() + self.ledger.finish(roll_ended)
 
+    def _raise_only(self, trouble: Trouble | None) -> list[Journalled]:
+        """Of the alarms for a bad picture, at most one stands."""
+        return [event for code in REASONS for event in self.alarms.set(code, code == trouble)]
+
     def _settle(self) -> list[Journalled]:
         """Accounts for every tile that is being held back."""
         events = self._enter(self.memory.flush())
@@ -143,8 +145,7 @@ class Inspection:
             trouble = doubtful[-1][1]
             if raised and trouble in ("defocused", "no_cloth"):
                 trouble = raised[0]
-            for code in REASONS:
-                events += self.alarms.set(code, code == trouble)
+            events += self._raise_only(trouble)
             for tile, _ in doubtful:
                 events += self.ledger.skipped(
                     Skipped(tile.first_line, tile.count, REASONS[trouble])

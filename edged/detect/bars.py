@@ -5,7 +5,7 @@ import numpy as np
 from edged.arrays import Floats
 from edged.cloth.lamp import LEAST_STEP
 from edged.cloth.tiles import Tile
-from edged.detect.findings import Finding
+from edged.detect.findings import Finding, across_the_width
 
 # No one switches a hall's lights off and on again within this many lines.
 LONGEST_BAR = 200
@@ -33,6 +33,5 @@ class BarFinder:
         if not 0 < stop - start <= LONGEST_BAR or size < 0.6 * np.abs(steps).max():
             return []
         self._light = light[:0]
-        mask = np.ones((stop - start, tile.columns), bool)
-        top = self._end - len(light) + start
-        return [Finding(top, tile.left, mask, float(size / LEAST_STEP), False, tile.edges.left)]
+        first = self._end - len(light)
+        return [across_the_width(tile, first + start, first + stop, float(size / LEAST_STEP))]

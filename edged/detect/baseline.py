@@ -8,7 +8,7 @@ import numpy as np
 
 from edged.arrays import Floats, Mask
 from edged.cloth.tiles import Tile
-from edged.detect.channels import CHANNELS, pool
+from edged.detect.channels import CHANNELS, SIGNED, TEXTURES, pool
 from edged.detect.measure import Cells, clear_of_selvedges
 from edged.detect.pinholes import patch_over
 from edged.detect.profile import Profile, fit_profile, medians
@@ -20,14 +20,12 @@ SPARSITY = 0.008
 _SD_PER_MAD = 1.4826
 # A lane is judged against one tile of itself, which is a noisier yardstick.
 _LANE_MARGIN = 1.3
-_SIGNED = np.array([channel.signed for channel in CHANNELS])
 _BROAD = np.array([c.signed and min(c.across, c.along) > 1 for c in CHANNELS])
 # However blotchy the cloth, a broad patch that is a quarter darker is a defect.
 _MOST_BROAD_SPREAD = 0.04
 _NARROW_SHADES = np.array([c.signed and min(c.across, c.along) == 0 for c in CHANNELS])
 _JERKS = np.array([channel.jerks for channel in CHANNELS])
 _JERK_SD = 4
-_TEXTURES = [number for number, channel in enumerate(CHANNELS) if channel.source == "saliency"]
 _DRIFT_SD = 15
 _LEAST_SPREAD = np.array([channel.least_spread for channel in CHANNELS], np.float32)
 
@@ -137,13 +135,13 @@ def deviations(
         usual = np.median(np.abs(inside), axis=1) * _SD_PER_MAD
         usual = np.maximum(cv2.blur(cv2.dilate(usual, np.ones((1, 3))), (5, 1)), 1)
         scores[:, :, lanes] = inside / (_LANE_MARGIN * usual[:, None])
-    for number in _TEXTURES if running else ():
+    for number in TEXTURES if running else ():
         # Cloth whose contrast has drifted is more salient all over, and more varied in proportion.
         drift = np.clip(medians(scores[number, :, ::2].ravel()), 0, _DRIFT_SD)
         scores[number] -= drift
         scores[number] /= 1 + drift * spread[number] / (centre[number] + spread[number])
     scores[_JERKS] -= np.clip(np.median(scores[_JERKS], axis=2, keepdims=True), 0, _JERK_SD)
-    scores[_SIGNED] = np.abs(scores[_SIGNED])
+    scores[SIGNED] = np.abs(scores[SIGNED])
     return scores
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from edged.arrays import Floats
 from edged.cloth.strips import CELL, TILE_LINES
-from edged.detect.channels import CHANNELS, TEXTURE
+from edged.detect.channels import SIGNED, TEXTURE, TEXTURES
 
 # The channels' own thresholds flag about 2% of good pictures of this size.
 CLEAN_PICTURES_FLAGGED = 0.02
@@ -23,8 +23,6 @@ _FEWEST_BLOCKS = 24
 _INDEPENDENT_CHANNELS = 3
 # Slubby cloth has a longer tail than its common peaks let on.
 _MARGIN = 1.3
-_SHADES = [channel.signed for channel in CHANNELS]
-_TEXTURES = [channel.source == "saliency" for channel in CHANNELS]
 
 
 def level_for(false_alarms: float, pixels: float) -> float:
@@ -56,11 +54,11 @@ def channel_thresholds(thresholds: Floats, peaks: Sequence[Floats]) -> Floats:
     share = _BLOCK_CELLS * CELL * TILE_LINES / _REFERENCE_PIXELS / _INDEPENDENT_CHANNELS
     predicted = upper + step * (_rarity(CLEAN_PICTURES_FLAGGED * share) - _rarity(1 - high))
     rise = predicted / thresholds
-    rise *= np.where(_SHADES, 1, np.clip(rise * rise, 1, _MARGIN))
+    rise *= np.where(SIGNED, 1, np.clip(rise * rise, 1, _MARGIN))
     # Slubs lie whichever way the cloth does, so what raises one texture channel raises all.
     if rise[TEXTURE] > _MARGIN:
-        rise[_TEXTURES] = np.maximum(rise[_TEXTURES], rise[TEXTURE])
-    return np.asarray(thresholds * np.clip(rise, 1, np.where(_SHADES, 1.3, 5)), np.float32)
+        rise[TEXTURES] = np.maximum(rise[TEXTURES], rise[TEXTURE])
+    return np.asarray(thresholds * np.clip(rise, 1, np.where(SIGNED, 1.3, 5)), np.float32)
 
 
 def _rarity(chance: float) -> float:

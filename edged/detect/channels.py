@@ -45,6 +45,9 @@ CHANNELS = (
     Channel("blue", "blue", 1.5, 1.5, (8, 8), True, 0.003),
 )
 TEXTURE = 0
+SOURCES = np.array([channel.source for channel in CHANNELS])
+SIGNED = np.array([channel.signed for channel in CHANNELS])
+TEXTURES = np.flatnonzero(SOURCES == "saliency")
 
 
 def usual_thresholds(patterned: bool) -> Floats:

@@ -105,5 +105,9 @@ def whole_tile(tile: Tile, findings: list[Finding], score: float) -> Finding:
     wide = [each for each in findings if each.mask.shape[1] > tile.columns / 2]
     top = min((each.top for each in wide), default=tile.first_line)
     bottom = max((each.bottom for each in wide), default=tile.first_line + tile.count)
+    return across_the_width(tile, top, bottom, score)
+
+
+def across_the_width(tile: Tile, top: int, bottom: int, score: float) -> Finding:
     mask = np.ones((bottom - top, tile.columns), bool)
     return Finding(top, tile.left, mask, score, False, tile.edges.left)

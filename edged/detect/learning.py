@@ -13,7 +13,7 @@ from edged.detect.channels import CHANNELS, usual_thresholds
 from edged.detect.lanes import Lanes
 from edged.detect.measure import Cells, clear_of_selvedges, learn_weave, measure
 from edged.detect.profile import medians, zone_count
-from edged.detect.scoring import channel_scores, draw_sample, good_sample, own_rows
+from edged.detect.scoring import channel_scores, draw_sample, good_sample, own_scores
 from edged.detect.style import Style
 from edged.features.network import Network
 
@@ -49,7 +49,7 @@ def learn(
     style = settle(
         Style(weave, dictionary, norms, Lanes(), thresholds, level, pinhole_px), measured
     )
-    scores = [channel_scores(cells, style)[1][:, own_rows(cells)] for cells in measured]
+    scores = [own_scores(cells, style) for cells in measured]
     body = clear_of_selvedges(tiles[0])
     peaks = [block_peaks(score[..., body]) * thresholds * level for score in scores]
     lanes = _selvedges(scores, tiles[0], style)
@@ -77,7 +77,7 @@ def settle(style: Style, measured: Sequence[Cells]) -> Style:
 def with_selvedges(style: Style, measured: Sequence[Cells]) -> Style:
     """The style with the selvedges of these tiles, which may be cut or lie otherwise."""
     bare = replace(style, lanes=Lanes(marks=style.lanes.marks))
-    scores = [channel_scores(cells, bare)[1][:, own_rows(cells)] for cells in measured]
+    scores = [own_scores(cells, bare) for cells in measured]
     return replace(style, lanes=_selvedges(scores, measured[0].tile, style))
 
 

@@ -5,9 +5,8 @@ import numpy as np
 
 from edged.arrays import Floats, Mask
 from edged.cloth.strips import CELL
-from edged.detect.channels import CHANNELS
+from edged.detect.channels import CHANNELS, SOURCES
 
-_SOURCES = np.array([channel.source for channel in CHANNELS])
 _SMEAR = [np.sqrt((0.6 + channel.across) * (0.6 + channel.along)) for channel in CHANNELS]
 _SHARP = np.array([channel.across == channel.along == 1 for channel in CHANNELS])
 # Shares of the peak. A misfit is patchy, since part of a fault always happens to fit.
@@ -27,7 +26,7 @@ def outline(scores: Floats, shade: Floats) -> Mask:
     before, after = (max(cv2.boundingRect(mask.view(np.uint8))[2:]) for mask in (inside, tight))
     # Shade must account for the whole fault, and not only for a knot in it.
     partial = after < 2 * CELL or before - after > max(0.4 * before, _SMEAR_PX)
-    if scores[_SOURCES == "misfit"].any():  # Where a motif is wrong, only the motif is shaded.
+    if scores[SOURCES == "misfit"].any():  # Where a motif is wrong, only the motif is shaded.
         thick = cv2.distanceTransform(inside.view(np.uint8), cv2.DIST_L2, 3).max() > _THICK_PX
         partial |= thick and tight.sum() < 0.55 * inside.sum()
     return inside if partial else tight
@@ -38,11 +37,11 @@ def _heights(scores: Floats) -> Floats:
     peaks = scores.max(axis=(1, 2))
     clear = peaks >= min(max(1, 0.5 * peaks.max()), 0.85 * peaks.max())
     # The speck filter rings around anything larger than a speck.
-    clear &= (_SOURCES != "speck") | (peaks >= 0.8 * peaks.max())
+    clear &= (SOURCES != "speck") | (peaks >= 0.8 * peaks.max())
     chosen = []
-    for source in set(_SOURCES[clear]):
+    for source in set(SOURCES[clear]):
         # Pooling smears, so the least pooled channel that sees the fault well is best.
-        rivals = np.flatnonzero(clear & (source == _SOURCES))
+        rivals = np.flatnonzero(clear & (source == SOURCES))
         chosen.append(min(rivals, key=lambda number: _SMEAR[number] / peaks[number]))
     cuts = np.clip(_CUTS[chosen] * peaks[chosen], 0.5, 3)
     outline = (scores[chosen] / cuts[:, None, None]).max(axis=0)

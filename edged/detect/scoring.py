@@ -73,6 +73,11 @@ def channel_scores(cells: Cells, style: Style) -> tuple[Floats, Floats]:
     return values, scores
 
 
+def own_scores(cells: Cells, style: Style) -> Floats:
+    """Each channel's scores on the tile's own lines."""
+    return channel_scores(cells, style)[1][:, own_rows(cells)]
+
+
 def good_sample(cells: Cells, values: Floats, scores: Floats, count: int, style: Style) -> Sample:
     suspect = (scores.max(axis=0) >= _SUSPECT).astype(np.uint8)
     good = cv2.dilate(suspect, np.ones((2 * _SUSPECT_REACH + 1,) * 2, np.uint8)) == 0

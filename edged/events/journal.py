@@ -154,6 +154,11 @@ def read_page(state_dir: Path, after: int = 0) -> Page:
         return Page(_journal_id(db), _last_seq(db), events, _first_seq(db))
 
 
+def read_head(state_dir: Path) -> Page:
+    """The journal's id and its last seq, with no events."""
+    return read_page(state_dir, 2**62)
+
+
 def read_events(state_dir: Path, after: int = 0) -> Iterator[Event]:
     """Every event after seq `after`. A page at a time, so a slow reader holds no lock."""
     while events := read_page(state_dir, after).events:

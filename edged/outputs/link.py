@@ -9,7 +9,7 @@ import zmq
 
 from edged.config import Config
 from edged.control import Command, send_command
-from edged.events.journal import read_page
+from edged.events.journal import read_head, read_page
 from edged.events.messages import Event
 
 # The heartbeat counts about three times a second.
@@ -42,8 +42,8 @@ class Subscription:
         self._socket.linger, self._socket.reconnect_ivl = 0, 20
         self._socket.subscribe(b"")
         self._socket.connect(link.endpoint)
-        page = read_page(self._state_dir, 2**62)
-        self.journal, self._known = page.journal, page.last_seq
+        page = read_head(self._state_dir)
+        self._known = page.last_seq
         self._seen = page.last_seq if after is None else min(after, page.last_seq)
         self.status: Event | None = None
         self._beat_at = -float("inf")
@@ -60,7 +60,6 @@ class Subscription:
         while len(events) < 1000 and self._socket.poll(timeout_ms):
             timeout_ms = 0
             event = json.loads(self._socket.recv_multipart()[1])
-            self.journal = self.journal or event.get("journal")
             if event["topic"] == "status":
                 if not self.status or event["heartbeat"] != self.status["heartbeat"]:
                     self._beat_at = time.monotonic()

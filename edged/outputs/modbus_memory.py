@@ -5,7 +5,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from edged.events.journal import read_page
+from edged.events.journal import read_head
 from edged.files import write_atomically
 
 FILE_NAME = "modbus.json"
@@ -28,7 +28,7 @@ class Memory:
         self._path = state_dir / FILE_NAME
         self._changing, self._saving = threading.Lock(), threading.Lock()
         self._saved: Progress | None = None
-        page = read_page(state_dir, 2**62)
+        page = read_head(state_dir)
         try:
             self.now = Progress.model_validate_json(self._path.read_bytes())
         except (OSError, ValidationError):

@@ -4,7 +4,7 @@ import secrets
 from pathlib import Path
 
 from edged.config import Config
-from edged.events.journal import PAGE_EVENTS, read_page
+from edged.events.journal import PAGE_EVENTS, read_head, read_page
 from edged.events.messages import Event
 from edged.outputs.modbus_map import REASONS, STATES, alarm_bits
 
@@ -63,7 +63,7 @@ class View:
 
 
 def _last_real_stop(state_dir: Path) -> Event | None:
-    end = read_page(state_dir, 2**62).last_seq
+    end = read_head(state_dir).last_seq
     for page in range(1, PAGES_SEARCHED + 1):
         after = max(0, end - page * PAGE_EVENTS)
         for event in reversed(read_page(state_dir, after).events):

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from edged.errors import EdgedError
 from edged.events.database import snapshot
-from edged.events.journal import FILE_NAME, read_page
+from edged.events.journal import FILE_NAME, read_head
 from edged.events.messages import Body, Defect, Event, Gap
 from edged.quality.points import clip
 
@@ -35,7 +35,7 @@ class History:
 
 def read_history(state_dir: Path, roll: str | None) -> History:
     """The latest roll with that id, or the latest of all."""
-    if read_page(state_dir, 2**62).journal is None:  # Also refuses a journal of a newer format.
+    if read_head(state_dir).journal is None:  # Also refuses a journal of a newer format.
         raise EdgedError(f"No rolls yet in {state_dir}. `edged run` records them.")
     with snapshot(state_dir.absolute() / FILE_NAME) as db:
         return _Search(db).history(roll)

@@ -15,7 +15,7 @@ from edged.detect.channels import usual_thresholds
 from edged.detect.lanes import Mark
 from edged.detect.learning import learn, settle
 from edged.detect.measure import Cells, clear_of_selvedges, measure
-from edged.detect.scoring import channel_scores, own_rows, score_cells
+from edged.detect.scoring import own_scores, score_cells
 from edged.detect.settings import Settings
 from edged.detect.style import Style
 from edged.errors import EdgedError
@@ -62,7 +62,7 @@ def teach(pictures: Sequence[Sequence[Tile]], network: Network, settings: Settin
 
 
 def _score_map(measured: Sequence[Cells], style: Style) -> Floats:
-    parts = [channel_scores(cells, style)[1][:, own_rows(cells)] for cells in measured]
+    parts = [own_scores(cells, style) for cells in measured]
     columns = min(part.shape[2] for part in parts)
     return np.concatenate([part[..., :columns] for part in parts], axis=1)
 

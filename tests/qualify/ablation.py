@@ -11,7 +11,7 @@ import numpy as np
 
 from edged.detect.channels import CHANNELS, usual_thresholds
 from edged.detect.learning import learn
-from edged.detect.scoring import channel_scores, own_rows
+from edged.detect.scoring import own_scores
 from edged.detect.settings import Settings
 from edged.images import read_image
 from edged.stills.evaluation import evaluate_folder
@@ -69,7 +69,7 @@ def peaks(path, cloth):
     style, measured = learn(cut(pixels), network(), 5, 1)
     best = 0
     for cells in measured:
-        scores = channel_scores(cells, style)[1][:, own_rows(cells)]
+        scores = own_scores(cells, style)
         part = near[cells.tile.first_line :: 4, cells.tile.left :: 4]
         part = part[: scores.shape[1], : scores.shape[2]]
         best = np.maximum(best, (scores[..., : part.shape[1]] * part).max(axis=(1, 2)))
