@@ -63,6 +63,29 @@ class Bypass(_Command):
     """0 ends it."""
 
 
+class MarkFalseAlarm(_Command):
+    command: Literal["mark_false_alarm"] = "mark_false_alarm"
+    defect: str = Field(max_length=20)
+    false_alarm: bool = True
+    """False takes the mark back."""
+
+
+FalseAlarms = Annotated[float, Field(ge=0.01, le=500)]
+
+
+class SetSensitivity(_Command):
+    command: Literal["set_sensitivity"] = "set_sensitivity"
+    false_alarms_per_100m: FalseAlarms | None
+    """None goes back to the config file's."""
+
+
+class PreviewSensitivity(_Command):
+    """Changes nothing. The answer is a Preview, as JSON."""
+
+    command: Literal["preview_sensitivity"] = "preview_sensitivity"
+    false_alarms_per_100m: FalseAlarms
+
+
 class LoomRunning(_Command):
     """What a PLC says of the loom. It holds for 30 s, so say it again every few seconds."""
 
@@ -80,8 +103,29 @@ class SetAlarm(_Command):
 
 
 StyleCommand = ChooseStyle | AdoptStyle | Teach | AcceptLane | ListStyles
-Command = StyleCommand | Acknowledge | NewRoll | Bypass | LoomRunning | SetAlarm
+Tuning = MarkFalseAlarm | SetSensitivity | PreviewSensitivity
+Command = StyleCommand | Tuning | Acknowledge | NewRoll | Bypass | LoomRunning | SetAlarm
 COMMANDS: TypeAdapter[Command] = TypeAdapter(Annotated[Command, Field(discriminator="command")])
+
+
+class Place(BaseModel):
+    x_mm: float
+    odometer_mm: float
+    defect: str | None = None
+
+
+class Preview(BaseModel):
+    """What another sensitivity would have changed on the last `length_m` of cloth."""
+
+    length_m: float
+    defects: int
+    """How many were reported there."""
+    fewer: int
+    more: int
+    lost: list[Place]
+    """The latest of the defects that would not have been reported."""
+    gained: list[Place]
+    """The latest of the places that would have been."""
 
 
 class Answer(BaseModel):

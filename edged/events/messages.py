@@ -51,6 +51,8 @@ class Gap(Body):
     length_mm: float
     reason: str
     odometer_mm: float = 0
+    seconds: float | None = None
+    """How long edged was not running, if that is the reason and the clock can tell."""
 
 
 class Alarm(Body):
@@ -89,6 +91,18 @@ class Stop(Body):
     message: str
 
 
+class Change(Body):
+    """Something that a person has changed while edged ran."""
+
+    topic = "change"
+
+    what: Literal["false_alarm", "sensitivity", "style", "lane", "config"]
+    value: bool | float | str | None = None
+    """Whether it is a false alarm; false alarms per 100 m; the style's name; the keys reloaded."""
+    defect: str | None = None
+    message: str
+
+
 class Status(Body):
     """How things stand now. Published, but not journalled."""
 
@@ -108,9 +122,13 @@ class Status(Body):
     """The stop that is latched. A shadow stop never is."""
     last_stop: int = 0
     bypass: bool = False
+    false_alarms_per_100m: float | None = None
+    """The budget in force."""
+    overrides: dict[str, str] = {}
+    """What commands have set in place of the config file's keys, in words."""
 
 
-Journalled = Defect | Gap | Alarm | Roll | Stop
+Journalled = Defect | Gap | Alarm | Roll | Stop | Change
 
 
 def now() -> str:

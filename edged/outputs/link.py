@@ -26,6 +26,9 @@ class Link:
     finished: Callable[[], bool]
     """Whether the last event is out. The process then has 3 s to pass things on and return."""
 
+    view: str = ""
+    """Where the judge publishes pictures of the running cloth, while anyone subscribes."""
+
     def command(self, command: Command, timeout_s: float = 2) -> str:
         """Blocks. A refusal, or a judge that is restarting, is an EdgedError."""
         return send_command(self.config.state_dir, command, timeout_s)
