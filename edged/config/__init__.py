@@ -3,6 +3,7 @@
 from edged.config.camera import ReplayCamera, SimulatorCamera
 from edged.config.events import Events
 from edged.config.loader import load_config
+from edged.config.panel import Panel
 from edged.config.schema import Camera, Config, Inspection
 
 __all__ = [
@@ -10,6 +11,7 @@ __all__ = [
     "Config",
     "Events",
     "Inspection",
+    "Panel",
     "ReplayCamera",
     "SimulatorCamera",
     "load_config",

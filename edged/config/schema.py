@@ -14,7 +14,8 @@ from edged.config.modbus import ModbusClient, ModbusServer
 from edged.config.mqtt import Mqtt
 from edged.config.opcua import OpcUa
 from edged.config.opencv import OpenCvCamera
-from edged.config.section import Section
+from edged.config.panel import Panel
+from edged.config.section import OnIfNamed, Section
 from edged.config.stops import Stops
 from edged.config.values import (
     AnyCase,
@@ -87,6 +88,9 @@ class Config(Section):
     stops: Stops = Field(default_factory=Stops, description="when the loom is to stop")
     grading: Grading = Field(default_factory=Grading, description="how rolls are graded")
     plc: Plc = Field(default_factory=Plc, description="outputs to PLCs")
+    panel: Annotated[Panel | None, OnIfNamed] = Field(
+        default=None, description="the panel in the browser"
+    )
     mqtt: Mqtt | None = Field(default=None, description="an MQTT broker that gets every event")
     webhooks: tuple[Webhook, ...] = Field(
         default=(), max_length=8, description="web addresses that get alarms"
