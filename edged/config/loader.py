@@ -16,8 +16,13 @@ MAX_BYTES = 64 * 1024
 
 def load_config(path: Path, *, check_recordings: bool = True) -> Config:
     """Commands that open no camera pass `check_recordings=False`: a journal outlives its replay."""
+    return parse_config(read_config_text(path), path, check_recordings=check_recordings)
+
+
+def parse_config(text: str, path: Path, *, check_recordings: bool = True) -> Config:
+    """Relative paths start at `path`, which messages also name."""
     try:
-        document = Document(_read_text(path))
+        document = Document(text)
     except UnreadableError as error:
         raise _report(path, error.mistakes) from None
     context = Context(path.absolute().parent, check_recordings)
@@ -30,7 +35,7 @@ def load_config(path: Path, *, check_recordings: bool = True) -> Config:
     return config
 
 
-def _read_text(path: Path) -> str:
+def read_config_text(path: Path) -> str:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -42,7 +47,7 @@ def _read_text(path: Path) -> str:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
-        raise UnreadableError(Mistake(line, (), "is not UTF-8 text; save it as UTF-8")) from None
+        raise _report(path, [Mistake(line, (), "is not UTF-8 text; save it as UTF-8")]) from None
 
 
 def _report(path: Path, mistakes: list[Mistake]) -> ConfigError:
