@@ -1,36 +1,37 @@
 """The panel in the browser."""
 
 import ipaddress
-from typing import Self
+import re
+from typing import Annotated, Self
 
-from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
-from edged.config.opcua import OpcUa
+from edged.config.modbus import Address, host_and_port
 from edged.config.section import Section
 from edged.config.values import File
 
 SHORTEST_PASSWORD = 8
 
 
+def _host_name(text: str) -> str:
+    if not re.fullmatch(r"([A-Za-z0-9_-]{1,63}\.)*[A-Za-z0-9_-]{1,63}", text):
+        raise ValueError(f"{text!r} is not a host name; write it like loom-17.mill, with no port")
+    return text.lower()
+
+
 class Panel(Section):
-    listen: str = Field(default="127.0.0.1:8080", description="the address and port to listen on")
+    listen: Address = Field(default="127.0.0.1:8080", description="the address and port to serve")
     password: SecretStr | None = Field(
         default=None, description="what the panel asks for; needed beyond loopback"
     )
     password_file: File | None = Field(default=None, description="a file that holds the password")
+    host_names: tuple[Annotated[str, AfterValidator(_host_name)], ...] = Field(
+        default=(), max_length=20, description="names that browsers may use for this computer"
+    )
 
     @property
     def address(self) -> tuple[str, int]:
-        host, _, port = self.listen.rpartition(":")
-        return host.strip("[]"), int(port)
-
-    @field_validator("listen")
-    @classmethod
-    def _an_address(cls, text: str) -> str:
-        try:
-            return OpcUa._an_address(text)
-        except ValueError as error:
-            raise ValueError(str(error).replace("127.0.0.1:4840", "127.0.0.1:8080")) from None
+        return host_and_port(self.listen)
 
     @field_validator("password")
     @classmethod
