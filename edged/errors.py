@@ -11,3 +11,7 @@ class ConfigError(EdgedError):
     """A mistake in the config file."""
 
     exit_status = 78
+
+
+class NotStartedError(EdgedError):
+    """A part of the daemon failed before any cloth was inspected."""

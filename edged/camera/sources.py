@@ -30,6 +30,14 @@ def open_cameras(cameras: Sequence[Camera]) -> Source:
     return sources[0] if len(sources) == 1 else SideBySide(sources, cameras)
 
 
+def resumes(cameras: Sequence[Camera]) -> bool:
+    """Whether the cameras can go back to a line, as hardware cannot, and so lose none."""
+    return all(
+        camera.type in ("replay", "simulator") or getattr(camera, "medium", None) == "file"
+        for camera in cameras
+    )
+
+
 class _Mirrored:
     def __init__(self, source: Source) -> None:
         self._source = source

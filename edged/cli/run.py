@@ -2,11 +2,7 @@ from edged.cli.arguments import ConfigPath
 
 
 def run(config: ConfigPath) -> None:
-    """Inspect cloth until the source ends, or until SIGTERM or Ctrl-C."""
-    from edged.config import load_config
+    """Inspect cloth until the source ends, or until SIGTERM or Ctrl-C. SIGHUP reloads CONFIG."""
+    from edged.daemon.start import run_file
 
-    settings = load_config(config)
-
-    from edged.daemon.supervisor import supervise
-
-    supervise(settings)
+    run_file(config)

@@ -9,10 +9,15 @@ from platformdirs import user_state_path
 _MOST_INSPECTORS = 4
 
 
-def default_state_dir(loom: str) -> Path:
+def service_state_dir() -> Path | None:
     # systemd joins several state directories with colons.
-    if given := os.environ.get("STATE_DIRECTORY", "").split(":")[0]:
-        return Path(given)
+    given = os.environ.get("STATE_DIRECTORY", "").split(":")[0]
+    return Path(given) if given else None
+
+
+def default_state_dir(loom: str) -> Path:
+    if given := service_state_dir():
+        return given
     # Escaping, not dropping, keeps `../x` inside the folder and `a/b` apart from `a-b`.
     name = re.sub(r"[^\w\-\x80-\U0010ffff]", lambda char: f"%{ord(char[0]):02X}", loom)
     return user_state_path("edged") / name

@@ -4,12 +4,14 @@ import ctypes
 import multiprocessing
 import os
 import signal
+import time
 from collections.abc import Callable
+from dataclasses import replace
 from multiprocessing.connection import Connection
 
 import structlog
 
-from edged.daemon.stage import Stage
+from edged.daemon.stage import Notice, Stage
 from edged.errors import EdgedError
 
 # The supervisor has loaded the libraries, so a fork starts at once and shares their memory.
@@ -19,11 +21,21 @@ _PR_SET_PDEATHSIG = 1
 
 class Child:
     def __init__(self, stage: Stage, work: Callable[[Stage], None]) -> None:
-        self.stage = stage
+        self.born = time.monotonic()
+        notices, self._notices = _FORK.Pipe()
+        stage = replace(stage, notices=notices)
         self._complaints, writer = _FORK.Pipe(duplex=False)
         self.process = _FORK.Process(target=_live, args=(stage, work, writer), name=stage.name)
         self.process.start()
         writer.close()
+        notices.close()
+        os.set_blocking(self._notices.fileno(), False)
+
+    def tell(self, notice: Notice) -> None:
+        try:
+            self._notices.send(notice)
+        except OSError:  # It is dead or hung, and its successor starts with the news.
+            self.process.kill()
 
     def complaint(self) -> str | None:
         """The message of the EdgedError that ended the process, if one did."""
@@ -37,6 +49,7 @@ class Child:
         self.process.join()
         self.process.close()
         self._complaints.close()
+        self._notices.close()
 
 
 def _live(stage: Stage, work: Callable[[Stage], None], complaints: Connection) -> None:

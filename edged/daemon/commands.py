@@ -3,9 +3,9 @@
 import time
 
 from edged import control
-from edged.config import Config
 from edged.daemon.inspection import Inspection
 from edged.daemon.style_keeper import StyleKeeper
+from edged.daemon.tuner import Tuner
 from edged.events.messages import Journalled
 
 NO_LINES_S = 10
@@ -13,8 +13,8 @@ _RUNNING_HOLDS_S = 30
 
 
 class Commands:
-    def __init__(self, config: Config, inspection: Inspection, styles: StyleKeeper) -> None:
-        self._config = config
+    def __init__(self, inspection: Inspection, styles: StyleKeeper, tuner: Tuner) -> None:
+        self._tuner = tuner
         self._inspection = inspection
         self._styles = styles
         self._account = inspection.ledger.account
@@ -31,7 +31,7 @@ class Commands:
                 number = self._account.stops.number
                 return events, f"Stop {number} is cleared." if events else "No stop is waiting."
             case control.NewRoll():
-                events = inspection.ledger.new_roll(command.id, self._config.camera_to_cut_mm)
+                events = inspection.ledger.new_roll(command.id, inspection.config.camera_to_cut_mm)
                 return events, f"Roll {self._account.roll} has started."
             case control.Bypass():
                 self._bypass_ends = now + 60 * command.minutes
@@ -48,6 +48,8 @@ class Commands:
                 return [], "Noted."
             case control.SetAlarm():
                 return inspection.alarms.set(command.code, command.raised, command.detail), "Noted."
+        if isinstance(command, control.Tuning):
+            return self._tuner.obey(command)
         return self._styles.obey(command)
 
     def tick(self, last_lines_at: float, camera_trouble: str) -> list[Journalled]:
@@ -57,7 +59,7 @@ class Commands:
         silent = now - max(last_lines_at, self._running_since) > NO_LINES_S
         broken = silent and now < self._running_until and not inspection.bypass
         stood_s = now - max(last_lines_at, self._began)
-        standing = stood_s > 60 * self._config.standing_alarm_minutes
+        standing = stood_s > 60 * inspection.config.standing_alarm_minutes
         lost = bool(camera_trouble)
         events += inspection.alarms.set("camera_lost", lost, camera_trouble)
         events += inspection.alarms.set("standing", standing and not lost and not inspection.bypass)

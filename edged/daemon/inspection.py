@@ -1,9 +1,14 @@
 """The judge's reasoning, apart from its sockets and its clock."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from edged.arrays import Pixels
 from edged.cloth.health import Trouble, focus_trouble
-from edged.cloth.strips import HALO, TILE_LINES, Skipped, Stood
+from edged.cloth.strips import CELL, HALO, TILE_LINES, Skipped, Stood
 from edged.cloth.tiles import Tile
 from edged.config import Config
+from edged.config.stops import Stops
 from edged.daemon.backlog import BEHIND
 from edged.detect.memory import Judged, Memory
 from edged.detect.scoring import Verdict
@@ -14,8 +19,10 @@ from edged.events.messages import Defect, Journalled
 from edged.features.network import Network
 from edged.quality.account import Account
 from edged.quality.alarms import Alarms
+from edged.quality.hindsight import Hindsight, Peak
 from edged.quality.ledger import Ledger
 from edged.quality.pictures import picture_of
+from edged.quality.points import Rules
 from edged.quality.stops import StopRules
 from edged.report import rules_of
 
@@ -32,11 +39,26 @@ _CAUGHT_UP_TILES = 200
 BYPASS = "bypass"
 
 
+@dataclass(frozen=True)
+class Seen:
+    tile: Tile
+    heat: Pixels
+    odometer_mm: float
+
+
 def inspection_for(config: Config, network: Network, account: Account) -> "Inspection":
+    return Inspection(network, _settings_of(config, account), account, config)
+
+
+def _settings_of(config: Config, account: Account) -> Settings:
     camera, wanted = config.cameras[0], config.inspection
-    scale = camera.mm_per_pixel, camera.mm_per_line
-    settings = Settings(*scale, wanted.smallest_defect_mm, wanted.false_alarms_per_100m)
-    return Inspection(network, settings, account, config)
+    budget = account.sensitivity.value if account.sensitivity else wanted.false_alarms_per_100m
+    return Settings(camera.mm_per_pixel, camera.mm_per_line, wanted.smallest_defect_mm, budget)
+
+
+def _stop_rules(config: Config, settings: Settings) -> tuple[Stops, Rules, float]:
+    rearm_mm = config.fell_to_camera_mm + (TILE_LINES + HALO) * settings.mm_per_line
+    return config.stops, rules_of(config.grading), rearm_mm
 
 
 class Inspection:
@@ -50,9 +72,10 @@ class Inspection:
         self.memory = Memory(network, settings)
         self.ledger = Ledger(settings, account)
         self.alarms = Alarms(account.alarms)
-        self._fell_to_camera_mm = config.fell_to_camera_mm
-        rearm_mm = config.fell_to_camera_mm + (TILE_LINES + HALO) * settings.mm_per_line
-        self.stops = StopRules(config.stops, rules_of(config.grading), rearm_mm, account)
+        self.config = config
+        self.stops = StopRules(*_stop_rules(config, settings), account)
+        self.hindsight = Hindsight()
+        self.watcher: Callable[[Seen, Settings], None] = lambda *_: None
         self._pictures: list[tuple[str, bytes]] = []
         self._doubtful: list[tuple[Tile, Trouble]] = []
         self._since_behind = 0
@@ -65,15 +88,24 @@ class Inspection:
     def state(self) -> str:
         return "fault" if self.blind else "inspecting" if self.memory.taught else "teaching"
 
-    def start(self, cloth_missed: bool = True) -> list[Journalled]:
+    def configure(self, config: Config) -> None:
+        settings = _settings_of(config, self.ledger.account)
+        if settings != self.settings:
+            self.hindsight.rescale(self.memory.threshold_at(settings.false_alarms_per_100m))
+            self.memory.configure(settings)
+            self.ledger.configure(settings)
+        self.config, self.settings = config, settings
+        self.stops.configure(*_stop_rules(config, settings))
+
+    def start(self, cloth_missed: bool = True, downtime_s: float | None = None) -> list[Journalled]:
         """Alarms that an earlier run left are cleared, and come back if their cause is there."""
-        return self.alarms.clear_all() + self.ledger.start(cloth_missed)
+        return self.alarms.clear_all() + self.ledger.start(cloth_missed, downtime_s)
 
     def take(
         self, item: Tile | Skipped | Stood, verdict: Verdict | None = None
     ) -> list[Journalled]:
         if isinstance(item, Stood):
-            self.ledger.stood(item.line, self._fell_to_camera_mm)
+            self.ledger.stood(item.line, self.config.fell_to_camera_mm)
             return []
         if self.bypass:
             item = Skipped(item.first_line, item.count, BYPASS)
@@ -171,4 +203,18 @@ class Inspection:
                 for event in events[earlier:]
                 if isinstance(event, Defect) and event.state == "open"
             ]
+            self._note(each, events[earlier:])
         return events
+
+    def _note(self, judged: Judged, events: list[Journalled]) -> None:
+        tile, heat, settings = judged.tile, judged.heat, self.settings
+        start_mm = self.ledger.odometer_at(tile.first_line)
+        row, column = divmod(int(heat.argmax()), heat.shape[1])
+        peak = Peak(
+            round(start_mm + CELL * row * settings.mm_per_line, 3),
+            round((tile.left - tile.edges.left + CELL * column) * settings.mm_per_pixel, 3),
+            int(heat[row, column]) / 100,
+        )
+        closed = [each for each in events if isinstance(each, Defect) and each.state == "closed"]
+        self.hindsight.add(peak, self.ledger.account.odometer_mm, closed)
+        self.watcher(Seen(tile, heat, start_mm), settings)

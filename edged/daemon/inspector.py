@@ -10,7 +10,7 @@ from edged.features.network import Network
 
 
 def run_inspector(stage: Stage) -> None:
-    network = Network(stage.models, stage.config.inspection.provider)
+    network = Network(stage.models, stage.board.provider.decode() or "auto")
     structlog.get_logger().info("network loaded", provider=network.provider)
     stage.board.provider = network.provider.encode()
     jobs = Queue(stage, "jobs", sends=False, binds=False)

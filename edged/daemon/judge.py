@@ -1,30 +1,36 @@
 """The judge: puts verdicts in order, journals and publishes the events, and takes commands."""
 
 import time
+from datetime import UTC, datetime
 
 import structlog
 import zmq
 
-from edged.config import Config
+from edged.camera.sources import resumes
 from edged.control import Command
 from edged.daemon.commands import Commands
 from edged.daemon.desk import Desk
 from edged.daemon.inspection import Inspection, inspection_for
+from edged.daemon.live_view import LiveView
+from edged.daemon.records import open_records
 from edged.daemon.stage import Stage
 from edged.daemon.status import StatusReporter
 from edged.daemon.style_keeper import StyleKeeper
 from edged.daemon.styles import Shelf
-from edged.daemon.wire import Credit, End, Job, Queue
+from edged.daemon.tuner import Tuner
+from edged.daemon.upkeep import Upkeep
+from edged.daemon.wire import Credit, End, Job, Probe, Queue
 from edged.detect.style import Style
 from edged.events.journal import Journal
 from edged.events.messages import Journalled, Stop
 from edged.events.publisher import Publisher
 from edged.events.replay import ReplayServer
 from edged.features.network import Network
-from edged.quality.account import Account
 
 STATUS_S = 0.3
-_RESTART_ALARM_S = 60
+# Even on a standing loom, so that the next start can tell how long edged was down.
+_SAVE_S = 60
+_UNLOGGED = "loom_running", "set_alarm", "list_styles", "preview_sensitivity"
 # ZeroMQ subscribers that were already waiting retry every 0.1 to 0.2 s.
 _SUBSCRIBERS_JOIN_S = 0.25
 
@@ -33,49 +39,46 @@ log = structlog.get_logger()
 
 def run_judge(stage: Stage) -> None:
     config = stage.config
+    journal, account = open_records(config)
+    stage.board.journal_open = True
     with (
-        Journal(config.state_dir, config.loom) as journal,
+        journal,
         Publisher(journal, config.events, stage.endpoint("events")) as publisher,
         ReplayServer(config.state_dir, config.events),
         Desk(config.state_dir) as desk,
     ):
         joined = time.monotonic() + _SUBSCRIBERS_JOIN_S
-        account = Account.model_validate(journal.checkpoint() or {})
         if not stage.board.restarts:
             account.line = 0
+            publisher.check_journal()
         stage.board.first_line = account.line
         inspection = inspection_for(config, Network(stage.models, "cpu"), account)
-        judge = _Judge(stage, publisher, inspection)
+        judge = _Judge(stage, journal, publisher, inspection)
         time.sleep(max(joined - time.monotonic(), 0))
         judge.run(desk)
 
 
-def _resumes(config: Config) -> bool:
-    """Whether the cameras can go back to a line, so that a restart loses no cloth."""
-    return all(
-        camera.type in ("replay", "simulator") or getattr(camera, "medium", None) == "file"
-        for camera in config.cameras
-    )
-
-
 class _Judge:
-    def __init__(self, stage: Stage, publisher: Publisher, inspection: Inspection) -> None:
+    def __init__(
+        self, stage: Stage, journal: Journal, publisher: Publisher, inspection: Inspection
+    ) -> None:
         config = stage.config
         self._stage = stage
         self._publisher = publisher
         self._inspection = inspection
         self._account = inspection.ledger.account
         self._styles = StyleKeeper(Shelf(config.state_dir, inspection.settings), inspection)
-        self._commands = Commands(config, inspection, self._styles)
-        self._status = StatusReporter(stage, inspection)
-        taken_up = stage.board.restarts > 0 and _resumes(config)
-        self._opening = inspection.start(not taken_up) + self._styles.start(config.inspection.style)
+        tuner = Tuner(inspection)
+        self._commands = Commands(inspection, self._styles, tuner)
+        self._status = StatusReporter(stage, inspection, tuner)
+        self._upkeep = Upkeep(stage, journal, inspection, self._styles, tuner)
+        self._opening = self._upkeep.start(not (stage.board.restarts and resumes(config.cameras)))
+        inspection.watcher = LiveView(stage).show
         self._results = Queue(stage, "results", sends=False, binds=True)
         self._credits = Queue(stage, "credits", sends=True, binds=False)
         self._style_sent: Style | None = None
         self._saved_mm = self._account.odometer_mm
-        self._status_due = 0.0
-        self._began = time.monotonic()
+        self._status_due = self._save_due = 0.0
 
     def run(self, desk: Desk) -> None:
         self._stage.wait_for_start()
@@ -103,6 +106,9 @@ class _Judge:
     def _judge(self, job: Job) -> bool:
         """False once there is no more to come."""
         inspection, memory = self._inspection, self._inspection.memory
+        self._stage.board.probed_at = time.monotonic()
+        if isinstance(job.item, Probe):
+            return True
         if isinstance(job.item, End):
             self._publish(inspection.finish(job.item.source_ended), always=True)
             self._publisher.publish_status(self._status.report("stopped"))
@@ -117,7 +123,7 @@ class _Judge:
 
     def _obey(self, command: Command) -> str:
         events, answer = self._commands.obey(command)
-        if events or command.command not in ("loom_running", "set_alarm", "list_styles"):
+        if events or command.command not in _UNLOGGED:
             log.info("command", **command.model_dump(mode="json"))
             self._publish(events, always=True)
             self._publisher.publish_status(self._status.report())
@@ -130,16 +136,16 @@ class _Judge:
             board.last_lines_at, board.camera_trouble.decode(errors="replace")
         )
         events += alarms.set("disk_full", self._publisher.unjournalled)
-        events += alarms.set(
-            "restarted", board.restarts > 0 and now < self._began + _RESTART_ALARM_S
-        )
-        self._publish(events, always=self._account.odometer_mm != self._saved_mm)
+        events += self._upkeep.tick()
+        moved = self._account.odometer_mm != self._saved_mm
+        self._publish(events, always=moved or now >= self._save_due)
         self._publisher.publish_status(self._status.report())
 
     def _publish(self, bodies: list[Journalled], *, always: bool = False) -> None:
         if not bodies and not always:
             return
-        self._saved_mm = self._account.odometer_mm
+        self._saved_mm, self._save_due = self._account.odometer_mm, time.monotonic() + _SAVE_S
+        self._account.saved_at = datetime.now(UTC)
         events = self._publisher.publish(bodies, self._account.model_dump(mode="json"))
         if any(isinstance(body, Stop) for body in bodies):
             self._publisher.publish_status(self._status.report())

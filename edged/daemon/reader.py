@@ -11,7 +11,7 @@ from edged.cloth.feed import Feed, Piece
 from edged.cloth.strips import Stood
 from edged.daemon.backlog import Backlog
 from edged.daemon.stage import TROUBLE_BYTES, Stage
-from edged.daemon.wire import POLL_MS, End
+from edged.daemon.wire import POLL_MS, End, Probe
 
 # With an encoder, a standing loom sends nothing: for this long, and for this many frames' time.
 _SILENT_S, _SILENT_FRAMES = 3, 3
@@ -31,7 +31,7 @@ class Reader:
         self._frame_s = float(_SILENT_S)
         self.failure: Exception | None = None
 
-    def items(self, stage: Stage) -> Iterator[Piece | End]:
+    def items(self, stage: Stage) -> Iterator[Piece | End | Probe]:
         thread = threading.Thread(target=self._read, name="camera", daemon=True)
         thread.start()
         while True:
@@ -46,6 +46,8 @@ class Reader:
                 yield item
             elif idle:
                 break
+            else:
+                yield Probe()
         yield from self._feed.finish()
         yield End(source_ended=not self._stopped and not self.failure)
 

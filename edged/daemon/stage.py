@@ -3,7 +3,8 @@
 import ctypes
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
 from multiprocessing.sharedctypes import RawValue
 from pathlib import Path
 
@@ -19,8 +20,10 @@ class Board(ctypes.Structure):
 
     _fields_ = (
         ("beats", ctypes.c_double * MOST_STAGES),
+        ("journal_open", ctypes.c_bool),
         ("started", ctypes.c_bool),
         ("stopping", ctypes.c_bool),
+        ("reloading", ctypes.c_bool),
         ("standing", ctypes.c_bool),
         ("judged", ctypes.c_bool),
         ("inspecting_stages", ctypes.c_int),
@@ -28,6 +31,7 @@ class Board(ctypes.Structure):
         ("first_line", ctypes.c_int64),
         ("heartbeat", ctypes.c_int64),
         ("last_lines_at", ctypes.c_double),
+        ("probed_at", ctypes.c_double),
         ("camera_trouble", ctypes.c_char * TROUBLE_BYTES),
         ("provider", ctypes.c_char * 16),
     )
@@ -35,6 +39,14 @@ class Board(ctypes.Structure):
     @staticmethod
     def shared() -> "Board":
         return RawValue(Board)
+
+
+@dataclass(frozen=True)
+class Notice:
+    """From the supervisor to the judge: the config in force, and the supervisor's own alarms."""
+
+    config: Config
+    alarms: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -46,6 +58,8 @@ class Stage:
     sockets: Path
     board: Board
     echo: Callable[[Event], None] | None = None
+    alarms: dict[str, str] = field(default_factory=dict)
+    notices: Connection | None = None
 
     def endpoint(self, name: str) -> str:
         return f"ipc://{self.sockets}/{name}"

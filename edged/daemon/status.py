@@ -7,6 +7,7 @@ import structlog
 
 from edged.daemon.inspection import Inspection
 from edged.daemon.stage import Stage
+from edged.daemon.tuner import Tuner
 from edged.events.messages import Status
 
 # A stage that has not been round its loop for this long is not answering.
@@ -16,7 +17,8 @@ _NO_PICTURE = {"no_lines", "camera_lost"}
 
 
 class StatusReporter:
-    def __init__(self, stage: Stage, inspection: Inspection) -> None:
+    def __init__(self, stage: Stage, inspection: Inspection, tuner: Tuner) -> None:
+        self._tuner = tuner
         self._board = stage.board
         self._inspection = inspection
         self._account = inspection.ledger.account
@@ -25,7 +27,9 @@ class StatusReporter:
 
     def report(self, state: str | None = None) -> Status:
         now, board, account = time.monotonic(), self._board, self._account
-        answering = now - min(board.beats[: board.inspecting_stages]) < ANSWERS_WITHIN_S
+        answering = (
+            now - min(board.probed_at, *board.beats[: board.inspecting_stages]) < ANSWERS_WITHIN_S
+        )
         board.heartbeat += answering
         then, earlier_mm = self._odometer[0]
         self._odometer.append((now, account.odometer_mm))
@@ -42,6 +46,8 @@ class StatusReporter:
             stop=account.stops.latched,
             last_stop=account.stops.number,
             bypass=self._inspection.bypass,
+            false_alarms_per_100m=self._inspection.settings.false_alarms_per_100m,
+            overrides=self._tuner.overrides(),
         )
         if state or now >= self._log_due:
             self._log_due = now + _PROGRESS_S

@@ -11,7 +11,7 @@ from edged.daemon.styles import Shelf
 from edged.detect.style import Style
 from edged.detect.style_file import DamagedStyleError
 from edged.errors import EdgedError
-from edged.events.messages import Journalled
+from edged.events.messages import Change, Journalled
 
 _RETRY_S = 30
 
@@ -24,14 +24,25 @@ class StyleKeeper:
         self._saved: Style | None = None
         self._retry_at = 0.0
 
-    def start(self, configured: Path | None) -> list[Journalled]:
+    def start(self, configured: Path | None, first: bool) -> list[Journalled]:
         """The config's style applies when it is new there; otherwise the last one chosen."""
-        account = self._account
+        return self._resume() + self.configure(configured, strict=first)
+
+    def configure(self, configured: Path | None, strict: bool = False) -> list[Journalled]:
+        """If `strict`, a sound style that does not suit is the config's mistake, and is raised."""
+        account, events = self._account, []
         if configured and str(configured) != account.configured_style:
-            events = self.adopt(configured)
-            account.configured_style = str(configured)
-            return events
+            try:
+                events = self.adopt(configured)
+            except (EdgedError, OSError) as error:
+                if strict and not isinstance(error, DamagedStyleError | OSError):
+                    raise
+                return self._inspection.alarms.restate("style_unusable", str(error))
         account.configured_style = str(configured) if configured else None
+        return events
+
+    def _resume(self) -> list[Journalled]:
+        account = self._account
         if account.style is None or account.teaching:
             return self.teach(account.style)
         try:
@@ -53,11 +64,14 @@ class StyleKeeper:
                 events = self.teach(command.name)
             case control.AcceptLane():
                 self._inspection.accept_lane(command.defect)
-                events = self.save_changes()
+                message = f"The lane of defect {command.defect} is part of style {account.style}."
+                change = Change(what="lane", defect=command.defect, message=message)
+                return [*self.save_changes(), change], message
             case control.ListStyles():
                 names = self._shelf.names()
                 return [], "\n".join(f"{'*' if n == account.style else ' '} {n}" for n in names)
-        return events, f"{'Teaching' if account.teaching else 'Using'} style {account.style}."
+        message = f"{'Teaching' if account.teaching else 'Using'} style {account.style}."
+        return [*events, Change(what="style", value=account.style, message=message)], message
 
     def choose(self, name: str) -> list[Journalled]:
         return self._change(name, self._shelf.load(name))

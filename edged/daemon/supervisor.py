@@ -1,141 +1,182 @@
-"""Starts every process, starts again any that dies or hangs, and stops them in order."""
+"""Decides what follows from a failure, a reload or a signal, and answers to systemd."""
 
 import signal
 import time
 from collections.abc import Callable
-from dataclasses import replace
-from multiprocessing.connection import wait
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import structlog
 
 from edged.config import Config
-from edged.daemon.child import Child
+from edged.config.defaults import service_state_dir
+from edged.config.reload import changed_keys, without_restart
+from edged.daemon.config_file import ConfigFile
+from edged.daemon.crew import Crew, Failure
 from edged.daemon.lock import sole_owner
-from edged.daemon.stage import Board, Stage
-from edged.daemon.table import Role, process_table
-from edged.errors import EdgedError
+from edged.daemon.stage import Board, Notice, Stage
+from edged.daemon.systemd import notify
+from edged.daemon.table import Role
+from edged.errors import ConfigError, EdgedError, NotStartedError
 from edged.events.messages import Event
 from edged.features.store import ensure_models
 from edged.logs import configure_logging
 from edged.tuning import tune_process
 
-HUNG_S = 30
-_OUTPUTS_FINISH_S = 4
-_OUTPUT_RETRY_S = 1
 # So many crashes in a row at one line will not pass by themselves.
 _MOST_CRASHES = 5
+_MOST_GPU_FAILURES, _GPU_FAILURES_WITHIN_S = 3, 3600
+_OUTPUT_STEADY_S = 10
 
 log = structlog.get_logger()
 
 
 def supervise(
-    config: Config, seconds: float | None = None, echo: Callable[[Event], None] | None = None
+    config: Config,
+    seconds: float | None = None,
+    echo: Callable[[Event], None] | None = None,
+    *,
+    file: ConfigFile | None = None,
+    alarms: dict[str, str] | None = None,
 ) -> None:
     """Returns once the source has ended, or a signal or `seconds` stopped it, and all is judged."""
     configure_logging(config.log_level)
     tune_process()
     models, board = ensure_models(config.model_dir), Board.shared()
+    board.provider = config.inspection.provider.removeprefix("auto").encode()
 
-    def stop(*_: object) -> None:
-        board.stopping = True
+    def signalled(number: int, _: object) -> None:
+        setattr(board, "reloading" if number == signal.SIGHUP and file else "stopping", True)
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, stop)
+        signal.signal(number, signalled)
     with sole_owner(config.state_dir), TemporaryDirectory(prefix="edged-") as sockets:
-        supervisor = _Supervisor(Stage("", 0, config, models, Path(sockets), board, echo))
+        template = Stage("", 0, config, models, Path(sockets), board, echo, alarms or {})
+        crew = Crew(template)
         try:
-            supervisor.run(seconds)
+            _Supervisor(template, crew, file).run(seconds)
         finally:
-            supervisor.kill(process_table(config))
+            crew.close()
 
 
 class _Supervisor:
-    def __init__(self, template: Stage) -> None:
-        self._template = template
-        self._board = template.board
-        self._roles = process_table(template.config)
-        self._board.inspecting_stages = sum(role.inspects for role in self._roles)
-        self._children: dict[str, Child] = {}
-        self._due = {role.name: 0.0 for role in self._roles}
+    def __init__(self, template: Stage, crew: Crew, file: ConfigFile | None) -> None:
+        self._board, self._crew, self._file = template.board, crew, file
+        self._config, self._alarms = template.config, dict(template.alarms)
         self._started_at: float | None = None
+        self._trial: tuple[Config, Config, list[Role]] | None = None
+        """Of a reload: what is wanted, what of it can run, and the outputs that are starting."""
         self._crashes: list[int] = []
+        self._gpu_failures: list[float] = []
+        self._output_failed_at = self._fed_at = 0.0
 
     def run(self, seconds: float | None) -> None:
-        board = self._board
+        board, crew = self._board, self._crew
         while not board.judged:
-            self._start_due()
-            self._wait(0.2 if board.started else 0.01)
-            for role in self._roles:
-                if not board.judged and (cause := self._failure(role)):
-                    self._recover(role, cause)
-            self._release()
-            if seconds and self._started_at and time.monotonic() >= self._started_at + seconds:
+            crew.start_due()
+            crew.wait(0.2 if board.started and not self._trial else 0.01)
+            while failure := crew.failure():
+                self._recover(failure)
+            # Outputs are waited for the first time only.
+            if not board.started and crew.ready(outputs=not self._started_at):
+                self._release()
+            if board.reloading and self._started_at and not self._trial:
+                self._reload()
+            if self._trial and crew.ready(self._trial[2]):
+                self._adopt(*self._trial[:2])
+            now = time.monotonic()
+            if now > self._output_failed_at + _OUTPUT_STEADY_S and crew.ready():
+                self._alarm("output_failed", None)
+            if board.started and board.probed_at > self._fed_at:
+                self._fed_at = board.probed_at
+                notify(watchdog=1)
+            if seconds and self._started_at and now >= self._started_at + seconds:
                 board.stopping = True
-        self._finish()
-
-    def kill(self, roles: list[Role]) -> None:
-        for role in roles:
-            if child := self._children.pop(role.name, None):
-                child.kill()
-
-    def _start_due(self) -> None:
-        for slot, role in enumerate(self._roles):
-            if role.name not in self._children and time.monotonic() >= self._due[role.name]:
-                self._board.beats[slot] = 0
-                stage = replace(self._template, name=role.name, slot=slot)
-                self._children[role.name] = Child(stage, role.work)
-
-    def _wait(self, timeout_s: float) -> None:
-        alive = [child.process for child in self._children.values() if child.process.is_alive()]
-        wait([process.sentinel for process in alive], timeout_s)
+        notify(stopping=1)
+        if complaint := crew.finish():
+            raise EdgedError(complaint)
 
     def _release(self) -> None:
-        """Lets the camera start once all are ready. Outputs are waited for the first time only."""
+        """Lets the camera start."""
         board = self._board
-        needed = board.inspecting_stages if self._started_at else len(self._roles)
-        if not board.started and len(self._children) >= needed and all(board.beats[:needed]):
-            board.started = True
-            self._started_at = self._started_at or time.monotonic()
-            log.info("started", provider=board.provider.decode())
+        self._fed_at = board.probed_at = time.monotonic()
+        board.started = True
+        if self._file and not self._started_at:
+            self._file.keep()
+        self._started_at = self._started_at or board.probed_at
+        notify(ready=1, status=self._summary())
+        log.info("started", provider=board.provider.decode())
 
-    def _failure(self, role: Role) -> str | None:
-        if (child := self._children.get(role.name)) is None:
-            return None
-        if (status := child.process.exitcode) is not None:
-            if self._board.judged:  # It ended as it should, since the caller last looked.
-                return None
-            return child.complaint() or f"The {role.name} process died with status {status}."
-        beat = self._board.beats[child.stage.slot]
-        return (
-            f"The {role.name} process has hung." if 0 < beat < time.monotonic() - HUNG_S else None
-        )
-
-    def _recover(self, role: Role, cause: str) -> None:
-        board, crashed = self._board, self._children[role.name].process.exitcode == 1
-        if crashed and role.inspects:
+    def _recover(self, failure: Failure) -> None:
+        board, role = self._board, failure.role
+        on_gpu = role.name.startswith("inspector") and board.provider not in (b"", b"cpu")
+        # Whoever starts it by hand is there to read why the GPU did not load.
+        if on_gpu and (self._started_at or service_state_dir()):
+            self._gpu_failed(failure.cause)
+        elif failure.crashed and not self._started_at:
+            raise NotStartedError(failure.cause)
+        elif failure.crashed and role.inspects:
             self._crashes = [line for line in self._crashes if line == board.first_line]
             self._crashes.append(board.first_line)
-        hopeless = (crashed and not self._started_at) or len(self._crashes) >= _MOST_CRASHES
-        if hopeless or (board.stopping and role.inspects):
-            raise EdgedError(cause)
-        log.error("starting again", cause=cause)
-        if not role.inspects:
-            self.kill([role])
-            self._due[role.name] = time.monotonic() + _OUTPUT_RETRY_S * crashed
-            return
-        # Tiles in flight are lost with it, so all go back to the last line that was journalled.
-        group = [each for each in self._roles if each.inspects]
-        self.kill(group)
-        board.started, board.restarts = False, board.restarts + 1
-        board.beats[: len(group)] = [0] * len(group)
-        self._due |= {each.name: time.monotonic() + crashed for each in group}
+        if len(self._crashes) >= _MOST_CRASHES or (board.stopping and role.inspects):
+            raise EdgedError(failure.cause)
+        log.error("starting again", cause=failure.cause)
+        self._crew.replace(failure)
+        if self._trial and role in self._trial[2] and failure.crashed and not failure.ready:
+            self._crew.recast(Notice(self._config, self._alarms))
+            self._refuse(failure.cause)
+        elif failure.crashed and not role.inspects:
+            self._output_failed_at = time.monotonic()
+            self._alarm("output_failed", self._alarms.get("output_failed", failure.cause))
 
-    def _finish(self) -> None:
-        self.kill([role for role in self._roles if role.name.startswith("inspector")])
-        deadline = time.monotonic() + _OUTPUTS_FINISH_S
-        for child in self._children.values():
-            child.process.join(max(deadline - time.monotonic(), 0))
-        if "grabber" in self._children and (complaint := self._children["grabber"].complaint()):
-            raise EdgedError(complaint)
+    def _gpu_failed(self, cause: str) -> None:
+        now = time.monotonic()
+        self._gpu_failures = [at for at in self._gpu_failures if at > now - _GPU_FAILURES_WITHIN_S]
+        self._gpu_failures.append(now)
+        if len(self._gpu_failures) >= _MOST_GPU_FAILURES:
+            self._board.provider = b"cpu"
+            self._alarm("gpu_failed", cause)
+
+    def _reload(self) -> None:
+        assert self._file
+        self._board.reloading = False
+        notify(reloading=1)
+        try:
+            wanted = self._file.read()
+        except ConfigError as error:
+            self._refuse(str(error))
+            return
+        config = without_restart(self._config, wanted)
+        self._trial = wanted, config, self._crew.recast(Notice(config, self._alarms))
+
+    def _refuse(self, cause: str) -> None:
+        self._trial = None
+        self._alarm("config_error", cause)
+        notify(ready=1)
+        log.error("reload refused", cause=cause)
+
+    def _adopt(self, wanted: Config, config: Config) -> None:
+        assert self._file
+        waiting = changed_keys(config, wanted)
+        self._trial, self._config = None, config
+        if not waiting:
+            self._file.keep()
+        self._alarm("config_error", None)
+        self._alarm("restart_needed", f"They are: {', '.join(waiting)}." if waiting else None)
+        self._crew.tell(Notice(config, dict(self._alarms)))
+        notify(ready=1)
+        log.info("reloaded", needs_restart=waiting)
+        configure_logging(config.log_level)
+
+    def _alarm(self, code: str, detail: str | None) -> None:
+        if self._alarms.get(code) == detail:
+            return
+        self._alarms.pop(code, None)
+        if detail is not None:
+            self._alarms[code] = detail
+        self._crew.tell(Notice(self._config, dict(self._alarms)))
+        notify(status=self._summary())
+
+    def _summary(self) -> str:
+        troubles = [f"{code}: {detail}" for code, detail in self._alarms.items()]
+        return " ".join([f"Watching {self._config.loom}.", *troubles]).replace("\n", " ")[:1000]

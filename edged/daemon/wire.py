@@ -25,9 +25,14 @@ class End:
 
 
 @dataclass(frozen=True)
+class Probe:
+    """Goes the way of a tile when there is no cloth, to show that the way is open."""
+
+
+@dataclass(frozen=True)
 class Job:
     number: int
-    item: Tile | Skipped | Stood | End
+    item: Tile | Skipped | Stood | End | Probe
     style: Style | None = None
     generation: int = 0
     verdict: Verdict | None = None
@@ -42,7 +47,7 @@ class Credit:
 
 
 _CODEC = Codec(
-    Job, Credit, End, Tile, Edges, Skipped, Stood, Verdict, Finding, Sample, *STYLE_CLASSES
+    Job, Credit, End, Probe, Tile, Edges, Skipped, Stood, Verdict, Finding, Sample, *STYLE_CLASSES
 )
 
 

@@ -1,6 +1,7 @@
 """Keeps a style in step with running cloth."""
 
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -27,8 +28,11 @@ _SUDDEN_STRANGENESS = 1.5
 
 
 def calibrator_for(settings: Settings, columns: int) -> Calibrator:
-    chance = settings.false_alarms_per_100m * TILE_LINES * settings.mm_per_line / 100_000
-    return Calibrator(min(chance, 0.05), TILE_LINES * columns)
+    return Calibrator(_chance(settings), TILE_LINES * columns)
+
+
+def _chance(settings: Settings) -> float:
+    return min(settings.false_alarms_per_100m * TILE_LINES * settings.mm_per_line / 100_000, 0.05)
 
 
 class Adaptation:
@@ -73,8 +77,19 @@ class Adaptation:
         self._earlier.append(self.style)
 
     def accept(self, mark: Mark) -> None:
-        self.style = self.style.accepting(mark)
-        self._earlier = deque((each.accepting(mark) for each in self._earlier), maxlen=IN_FLIGHT)
+        self._amend(lambda style: style.accepting(mark))
+
+    def level_at(self, settings: Settings) -> float:
+        return self._calibrator.level_at(_chance(settings))
+
+    def configure(self, settings: Settings) -> None:
+        self._calibrator.aim_at(_chance(settings))
+        level = self._calibrator.level
+        self._amend(lambda style: replace(style, level=level, pinhole_px=settings.pinhole_px))
+
+    def _amend(self, change: Callable[[Style], Style]) -> None:
+        self.style = change(self.style)
+        self._earlier = deque(map(change, self._earlier), maxlen=IN_FLIGHT)
 
     def _refit(self, tile: Tile) -> None:
         style = replace(self.style, level=self._calibrator.update())

@@ -81,11 +81,19 @@ class Calibrator:
     _CAUTION = 1.07
 
     def __init__(self, chance: float, tile_pixels: int) -> None:
-        self._chance = chance
-        self._start = self.level = self._CAUTION * level_for(chance, tile_pixels)
-        self._peaks = np.zeros(min(round(100 / chance) + self._FEWEST_TILES, self._MOST_TILES))
+        self._tile_pixels = tile_pixels
+        self._peaks = np.zeros(0)
         self._count = 0
         self._recent = [0.0, 0.0]
+        self.aim_at(chance)
+
+    def aim_at(self, chance: float) -> None:
+        """Changes the budget, and keeps what the cloth has shown."""
+        size = min(round(100 / chance) + self._FEWEST_TILES, self._MOST_TILES)
+        known = np.roll(self._peaks[: self._count], -self._count)[-size:]
+        self._peaks, self._count = np.pad(known, (0, size - len(known))), len(known)
+        self._chance = chance
+        self.level = self.level_at(chance)
 
     def add(self, peak: float) -> None:
         """Takes a tile's highest score, as it would be at a level of 1."""
@@ -98,11 +106,16 @@ class Calibrator:
         self._count += 1
 
     def update(self) -> float:
-        peaks = self._peaks[: self._count]
-        if len(peaks) >= self._FEWEST_TILES:
-            allowed = self._AIM * self._chance * len(peaks)
-            count = min(max(self._TOP, round(3 * allowed)), len(peaks) // 5)
-            base, *top = np.partition(peaks, -count - 1)[-count - 1 :]
-            level = base + (np.mean(top) - base) * math.log(count / allowed)
-            self.level = self._start * float(np.clip(level / self._start, *self._BOUNDS))
+        self.level = self.level_at(self._chance)
         return self.level
+
+    def level_at(self, chance: float) -> float:
+        start = self._CAUTION * level_for(chance, self._tile_pixels)
+        peaks = self._peaks[: self._count]
+        if len(peaks) < self._FEWEST_TILES:
+            return start
+        allowed = self._AIM * chance * len(peaks)
+        count = min(max(self._TOP, round(3 * allowed)), len(peaks) // 5)
+        base, *top = np.partition(peaks, -count - 1)[-count - 1 :]
+        level = base + (np.mean(top) - base) * math.log(count / allowed)
+        return start * float(np.clip(level / start, *self._BOUNDS))

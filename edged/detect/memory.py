@@ -1,10 +1,11 @@
 """Owns the style while cloth runs: teaches it, adapts it, and notices when the cloth is another."""
 
 from collections import deque
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from edged.arrays import Pixels
 from edged.cloth.strips import CELL, HALO, TILE_LINES
 from edged.cloth.tiles import Tile
 from edged.detect.adaptation import Adaptation, calibrator_for
@@ -31,7 +32,8 @@ _LANE_MARGIN_PX = 16
 @dataclass(frozen=True)
 class Judged:
     tile: Tile
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Finding]
+    heat: Pixels
     foreign_since: int | None = None
     """The line from which the cloth has not matched the style."""
 
@@ -65,6 +67,19 @@ class Memory:
         self._lesson = []
         self._use(None)
         return judged
+
+    def configure(self, settings: Settings) -> None:
+        self._settings = settings
+        for adaptation in filter(None, (self._current, self._set_aside)):
+            adaptation.configure(settings)
+        self.generation += 1
+
+    def threshold_at(self, false_alarms_per_100m: float) -> float:
+        """How many times higher the thresholds would be."""
+        if self._current is None:
+            return 1
+        other = replace(self._settings, false_alarms_per_100m=false_alarms_per_100m)
+        return self._current.level_at(other) / self._current.level_at(self._settings)
 
     def take(self, tile: Tile, verdict: Verdict | None = None) -> list[Judged]:
         """Takes tiles in order, each with its verdict if it has one of this generation."""
@@ -126,7 +141,7 @@ class Memory:
         for cells in measured:
             verdict = score_cells(cells, style)
             adaptation.add(cells.tile, verdict)
-            judged.append(Judged(cells.tile, verdict.findings))
+            judged.append(Judged(cells.tile, verdict.findings, verdict.heat))
         return judged
 
     def _finish_lesson(self) -> None:
@@ -152,7 +167,7 @@ class Memory:
             # Anything this wide is where the cloth changes, and is in the mismatch already.
             widest = min(max(tile.columns / 8, 128), tile.columns / 2)
             findings = [each for each in findings if each.mask.shape[1] < widest]
-        return [Judged(tile, findings, self._foreign_since)]
+        return [Judged(tile, findings, verdict.heat, self._foreign_since)]
 
     def _go_untaught(self, current: Adaptation) -> None:
         if self._set_aside is None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from edged.arrays import Floats, Mask
+from edged.arrays import Floats, Mask, Pixels
 from edged.cloth.strips import CELL
 from edged.cloth.tiles import Tile
 from edged.detect.baseline import Sample, deviations, read_channels
@@ -38,6 +38,8 @@ class Verdict:
     """The log brightness of the lamp on each of its lines."""
     sample: Sample
     """Some of its good cells."""
+    heat: Pixels
+    """The score of each cell of its own lines, in hundredths, as far as a byte goes."""
 
 
 def inspect_tile(tile: Tile, style: Style, network: Network) -> Verdict:
@@ -46,13 +48,15 @@ def inspect_tile(tile: Tile, style: Style, network: Network) -> Verdict:
 
 def score_cells(cells: Cells, style: Style, samples: int = SAMPLES_PER_TILE) -> Verdict:
     values, scores = channel_scores(cells, style)
+    highest = scores[:, own_rows(cells)].max(axis=0)
     return Verdict(
         find(scores, cells),
-        float(scores[:, own_rows(cells)].max()) * style.level,
+        float(highest.max()) * style.level,
         _strangeness(cells, values, style),
         cells.signature,
         cells.lights[0, cells.tile.above :][: cells.tile.count],
         good_sample(cells, values, scores, samples, style),
+        np.clip(100 * highest, 0, 255).astype(np.uint8),
     )
 
 

@@ -25,6 +25,10 @@ class NoRoomError(EdgedError):
     """Freeing space may help."""
 
 
+class DamagedError(EdgedError):
+    """Only a new journal will do."""
+
+
 @contextmanager
 def snapshot(path: Path) -> Iterator[sqlite3.Connection]:
     """A read-only connection of its own, which sees one moment."""
@@ -71,11 +75,17 @@ def explained(path: Path) -> Iterator[None]:
     except sqlite3.ProgrammingError:
         raise
     except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode == sqlite3.SQLITE_ERROR:  # A table is missing.
+            raise _damaged(path, error) from error
         raise (NoRoomError if error.sqlite_errorcode in _NO_ROOM else EdgedError)(
             f"{path}: cannot use the journal: {error}. Check the free space and permissions of "
             "state_dir, and that no other program has the journal locked."
         ) from error
     except (sqlite3.DatabaseError, json.JSONDecodeError) as error:
-        raise EdgedError(
-            f"{path}: the journal is damaged: {error}. Move it aside to start a new one."
-        ) from error
+        raise _damaged(path, error) from error
+
+
+def _damaged(path: Path, error: Exception) -> DamagedError:
+    return DamagedError(
+        f"{path}: the journal is damaged: {error}. `edged run` sets it aside and starts a new one."
+    )

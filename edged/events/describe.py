@@ -15,6 +15,7 @@ _TEMPLATES = {
     "gap": "{length_mm:.1f} mm not inspected from y {y_mm:.1f} mm: {reason}",
     "stop": "{number} {state}: {message}",
     "alarm": "{code} {state}: {message}",
+    "change": "{message}",
     "roll": "{roll} {state} at {length_m:.2f} m",
     "status": "{state} at y {position_mm:.1f} mm, {speed_m_per_min:.2f} m/min",
 }

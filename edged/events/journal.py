@@ -12,6 +12,7 @@ from typing import Any, Self
 from edged.errors import EdgedError
 from edged.events.database import FILE_NAME, FORMAT, NoRoomError, explained, format_of, snapshot
 from edged.events.messages import Event, Journalled, stamp, to_json
+from edged.events.salvage import read_checkpoint, set_aside
 from edged.files import sync_folder
 
 __all__ = ["FILE_NAME", "PAGE_EVENTS", "Checkpoint", "Journal", "Page", "read_events", "read_page"]
@@ -29,6 +30,8 @@ class Journal:
 
     def __init__(self, state_dir: Path, loom: str) -> None:
         self.loom = loom
+        self.replaced: Path | None = None
+        """Where the damaged journal before this one was put."""
         self.state_dir = state_dir
         self._path = state_dir / FILE_NAME
         self._db: sqlite3.Connection | None = None
@@ -110,8 +113,17 @@ class Journal:
 
     def checkpoint(self) -> Checkpoint | None:
         with self._reading() as db:
-            [text] = db.execute("SELECT checkpoint FROM journal").fetchone()
-            return None if text is None else dict(json.loads(text))
+            return read_checkpoint(db, self._path)
+
+    def start_afresh(self, checkpoint: Checkpoint | None) -> None:
+        """Sets the file aside, and goes on in a new journal with another id."""
+        self.close()
+        self._db = None
+        with suppress(OSError):
+            self.replaced = set_aside(self.state_dir)
+        with self._writing() as db:
+            self.id = _journal_id(db)
+        self.write([], checkpoint)
 
     def last_seq(self) -> int:
         with self._reading() as db:
@@ -177,6 +189,10 @@ def _open(path: Path) -> sqlite3.Connection:
                 db.execute("BEGIN IMMEDIATE")
                 if format_of(db, path) == 0:
                     _create(db)
+                db.execute(
+                    "CREATE INDEX IF NOT EXISTS rare ON events (topic)"
+                    " WHERE topic = 'roll' OR topic = 'change'"
+                )
             db.execute(f"PRAGMA busy_timeout = {_LOCK_WAIT_MS}")
         except BaseException:
             db.close()

@@ -63,6 +63,9 @@ class Publisher:
         self._send([event])
         return event
 
+    def check_journal(self) -> None:
+        self._recorder.check_in_background()
+
     def save_picture(self, defect_id: str, jpeg: bytes) -> None:
         """Returns at once. A later picture of the same defect replaces the earlier."""
         self._recorder.pictures.save(defect_id, jpeg)

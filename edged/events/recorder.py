@@ -1,5 +1,6 @@
 """Gets events into the journal: at once if it can, by making room if it must, or else later."""
 
+import threading
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -8,11 +9,12 @@ import structlog
 
 from edged.errors import EdgedError
 from edged.events.backlog import Backlog
-from edged.events.database import NoRoomError
+from edged.events.database import DamagedError, NoRoomError
 from edged.events.journal import Checkpoint, Journal
 from edged.events.messages import Event, Journalled, stamp
 from edged.events.pictures import Pictures
 from edged.events.reserve import Reserve
+from edged.events.salvage import is_damaged
 from edged.events.settings import MB, Settings
 
 # The most that one call spends on making room or catching up, since a stop may be next.
@@ -29,6 +31,8 @@ class Recorder:
         self._journal = journal
         self._limit_bytes = settings.journal_limit_mb * MB
         self._backlog = Backlog()
+        self._checkpoint = journal.checkpoint()
+        self._damaged = False
         self.last_seq = journal.last_seq()
         self._reserve = Reserve(journal.state_dir)
         self._reserve.restore()
@@ -39,6 +43,14 @@ class Recorder:
     @property
     def behind(self) -> bool:
         return bool(self._backlog.batches)
+
+    def check_in_background(self) -> None:
+        """Damage to old events troubles no write, but every reader."""
+
+        def check() -> None:
+            self._damaged = is_damaged(self._journal.state_dir)
+
+        threading.Thread(target=check, name="journal check", daemon=True).start()
 
     def record(self, bodies: Iterable[Journalled], checkpoint: Checkpoint | None) -> list[Event]:
         events = self._stamp(bodies)
@@ -53,11 +65,14 @@ class Recorder:
     def maintain(self) -> list[Event]:
         """One small step of catching up, or else of keeping within the limits."""
         written = self._catch_up(STEP_S)
-        with suppress(EdgedError):  # The next write reports it.
+        try:
+            self._replace_if_damaged()
             self.last_seq = self._journal.last_seq()
             if not self.behind:
                 self._reserve.restore()
                 self._journal.prune(self._limit_bytes)
+        except EdgedError as error:  # The next write reports any other.
+            self._damaged |= isinstance(error, DamagedError)
         return written
 
     def close(self) -> list[Event]:
@@ -86,12 +101,26 @@ class Recorder:
     ) -> list[Event]:
         while True:
             try:
-                return self._journal.write(events, checkpoint)
+                return self._write_once(events, checkpoint)
+            except DamagedError:
+                self._damaged = True
             except NoRoomError:
                 if not (self.pictures.give_way() or self._reserve.release()):
                     raise
             if time.monotonic() >= deadline:
-                return self._journal.write(events, checkpoint)
+                return self._write_once(events, checkpoint)
+
+    def _write_once(self, events: list[Event], checkpoint: Checkpoint | None) -> list[Event]:
+        self._replace_if_damaged()
+        owned = [event | {"journal": self._journal.id} for event in events]
+        written = self._journal.write(owned, checkpoint)
+        self._checkpoint = checkpoint or self._checkpoint
+        return written
+
+    def _replace_if_damaged(self) -> None:
+        if self._damaged:
+            self._damaged = False
+            self._journal.start_afresh(self._checkpoint)
 
     def _stamp(self, bodies: Iterable[Journalled]) -> list[Event]:
         return [stamp(body, self._journal.loom, journal=self._journal.id) for body in bodies]

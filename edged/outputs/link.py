@@ -4,12 +4,14 @@ import json
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import zmq
 
 from edged.config import Config
 from edged.control import Command, send_command
-from edged.events.journal import read_head, read_page
+from edged.events.database import DamagedError
+from edged.events.journal import Page, read_page
 from edged.events.messages import Event
 
 # The heartbeat counts about three times a second.
@@ -45,8 +47,8 @@ class Subscription:
         self._socket.linger, self._socket.reconnect_ivl = 0, 20
         self._socket.subscribe(b"")
         self._socket.connect(link.endpoint)
-        page = read_head(self._state_dir)
-        self._known = page.last_seq
+        page = _page(self._state_dir, 2**62)
+        self._journal, self._known = page.journal, page.last_seq
         self._seen = page.last_seq if after is None else min(after, page.last_seq)
         self.status: Event | None = None
         self._beat_at = -float("inf")
@@ -63,6 +65,8 @@ class Subscription:
         while len(events) < 1000 and self._socket.poll(timeout_ms):
             timeout_ms = 0
             event = json.loads(self._socket.recv_multipart()[1])
+            if event.get("journal", self._journal) != self._journal:  # A damaged one was replaced.
+                self._journal, self._seen, self._known = event["journal"], 0, 0
             if event["topic"] == "status":
                 if not self.status or event["heartbeat"] != self.status["heartbeat"]:
                     self._beat_at = time.monotonic()
@@ -74,7 +78,14 @@ class Subscription:
                 events.append(event)
             self._known = max(self._known, event.get("seq") or event.get("last_seq") or 0)
         if self._seen < self._known:
-            missed = read_page(self._state_dir, self._seen).events
+            missed = _page(self._state_dir, self._seen).events
             self._seen = missed[-1]["seq"] if missed else self._known
             events += missed
         return events
+
+
+def _page(state_dir: Path, after: int) -> Page:
+    try:
+        return read_page(state_dir, after)
+    except DamagedError:  # The judge is about to replace it.
+        return Page(None, 0, [])

@@ -34,8 +34,9 @@ FIELDS = {
     "alarm": {"code": _TEXT, "state": _TEXT, "remedy": _TEXT},
     "roll": {"roll": _TEXT, "state": _TEXT, "length_m": _REAL},
     "gap": {"roll": _TEXT, "y_mm": _REAL, "length_mm": _REAL, "reason": _TEXT},
+    "change": {"what": _TEXT, "defect": _TEXT},
 }
-_SEVERITY = {"stop": 900, "alarm": 700, "defect": 500, "gap": 300, "roll": 100}
+_SEVERITY = {"stop": 900, "alarm": 700, "defect": 500, "gap": 300, "roll": 100, "change": 100}
 _MESSAGES = {
     "defect": "{kind} defect {id} {state}",
     "roll": "roll {roll} {state}",

@@ -1,6 +1,6 @@
 """What must outlive the process. It is saved with the events, in one transaction."""
 
-from pydantic import BaseModel
+from pydantic import AwareDatetime, BaseModel
 
 from edged.events.messages import Defect, Gap, Stop
 
@@ -23,6 +23,12 @@ class StopAccount(BaseModel):
     """Earlier defects do not count towards repeats or points."""
 
 
+class Override(BaseModel):
+    value: float
+    in_place_of: float
+    """The config file's value when it was set."""
+
+
 class Account(BaseModel):
     """Lengths are on the odometer, which counts all cloth since the journal began."""
 
@@ -43,6 +49,8 @@ class Account(BaseModel):
     teaching: bool = False
     configured_style: str | None = None
     stops: StopAccount = StopAccount()
+    sensitivity: Override | None = None
+    saved_at: AwareDatetime | None = None
 
     @property
     def position_mm(self) -> float:

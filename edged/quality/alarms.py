@@ -68,6 +68,30 @@ ALARMS = {
         "A webhook does not take alarms. They are sent when it does.",
         "Check the receiver, the network, and the address under webhooks.",
     ),
+    "config_error": (
+        "The config file cannot be used, so the last one that ran is in force.",
+        "Put the file right, check it with `edged check`, and reload edged.",
+    ),
+    "restart_needed": (
+        "Some changed keys in the config file take effect only at a restart.",
+        "Restart edged when the loom next stands.",
+    ),
+    "gpu_failed": (
+        "The GPU keeps failing, so inspection has moved to the CPU and may fall behind.",
+        "Check the GPU's cooling and driver, then restart the computer.",
+    ),
+    "output_failed": (
+        "An output keeps failing, and is being started again.",
+        "Put right what the message names, or else read the log.",
+    ),
+    "journal_damaged": (
+        "The journal was damaged, and a new one has begun.",
+        "Check the disk, and check the roll and the style on the panel.",
+    ),
+    "clock_jump": (
+        "The computer's clock has jumped. Only the times on events are affected.",
+        "Nothing, if it has just been set. If not, check its time server and its battery.",
+    ),
     "behind": (
         "Inspection cannot keep up with the cloth, and is skipping some.",
         "Slow the cloth, stop other work on this computer, or use more cores or a GPU.",
@@ -93,6 +117,12 @@ class Alarms:
         return [
             Alarm(code=code, state="raised" if on else "cleared", message=message, remedy=remedy)
         ]
+
+    def restate(self, code: str, detail: str | None) -> list[Journalled]:
+        """Raises it anew if its detail has changed. None clears it."""
+        if detail is not None and self.raised.get(code, "").endswith(f" {detail}"):
+            return []
+        return self.set(code, False) + self.set(code, detail is not None, detail or "")
 
     def clear_all(self) -> list[Journalled]:
         return [event for code in list(self.raised) for event in self.set(code, False)]

@@ -36,7 +36,7 @@ class Ledger:
     def foreign_id(self) -> str | None:
         return self._ids[self._foreign.number or 0] if self._foreign else None
 
-    def start(self, cloth_missed: bool) -> list[Journalled]:
+    def start(self, cloth_missed: bool, downtime_s: float | None = None) -> list[Journalled]:
         """Closes what an earlier run left open, and starts a roll if none is on the loom."""
         account = self.account
         events = self.end_gap()
@@ -47,8 +47,12 @@ class Ledger:
         if account.roll is None:
             return events + start_roll(account)
         if cloth_missed:  # How much is not known.
-            events += self.skipped(Skipped(account.line, 0, DOWNTIME)) + self.end_gap()
+            events += self.skipped(Skipped(account.line, 0, DOWNTIME))
+            events += [gap.model_copy(update={"seconds": downtime_s}) for gap in self.end_gap()]
         return events
+
+    def configure(self, settings: Settings) -> None:
+        self._settings = self._tracker.settings = settings
 
     def new_roll(self, id_: str | None, behind_mm: float) -> list[Journalled]:
         rolls = start_roll(self.account, id_, behind_mm)
@@ -57,7 +61,7 @@ class Ledger:
     def stood(self, line: int, fell_to_camera_mm: float) -> None:
         """The loom started again at this line, and its mark is on the way."""
         marks = self.account.start_marks_mm
-        self.account.start_marks_mm = [*marks[-49:], self._odometer_mm(line) + fell_to_camera_mm]
+        self.account.start_marks_mm = [*marks[-49:], self.odometer_at(line) + fell_to_camera_mm]
 
     def inspected(self, findings: Iterable[Finding], end_line: int) -> list[Journalled]:
         return self.end_gap() + self._advance(findings, end_line)
@@ -66,8 +70,8 @@ class Ledger:
         end_line, gap = lines.first_line + lines.count, self.account.gap
         events = self.end_gap() if gap and gap.reason != lines.reason else []
         gap = self.account.gap
-        start_mm = gap.odometer_mm if gap else self._odometer_mm(lines.first_line)
-        length_mm = round(self._odometer_mm(end_line) - start_mm, 3)
+        start_mm = gap.odometer_mm if gap else self.odometer_at(lines.first_line)
+        length_mm = round(self.odometer_at(end_line) - start_mm, 3)
         self.account.gap = Gap(
             roll=self.account.roll,
             y_mm=round(start_mm - self.account.roll_start_mm, 3),
@@ -107,7 +111,7 @@ class Ledger:
         return events + end_roll(self.account, self.account.odometer_mm) if roll_ended else events
 
     def _advance(self, findings: Iterable[Finding], end_line: int) -> list[Journalled]:
-        self.account.line, self.account.odometer_mm = end_line, self._odometer_mm(end_line)
+        self.account.line, self.account.odometer_mm = end_line, self.odometer_at(end_line)
         tracks = self._tracker.add(findings, end_line)
         self.current = []
         return self._report([*tracks, self._foreign] if self._foreign else tracks)
@@ -138,7 +142,7 @@ class Ledger:
 
     def _defect(self, track: Track, id_: str, state: Literal["grown", "closed"]) -> Defect:
         box, settings, kind = track.box, self._settings, track.kind(self._settings)
-        start_mm, end_mm = self._odometer_mm(box.top), self._odometer_mm(box.bottom)
+        start_mm, end_mm = self.odometer_at(box.top), self.odometer_at(box.bottom)
         marks = self.account.start_marks_mm if kind == "weft" else []
         return Defect(
             id=id_,
@@ -155,7 +159,7 @@ class Ledger:
             length_mm=round(box.length * settings.mm_per_line, 3),
         )
 
-    def _odometer_mm(self, line: int) -> float:
+    def odometer_at(self, line: int) -> float:
         return round(self._origin_mm + line * self._settings.mm_per_line, 3)
 
 

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from edged.arrays import Pixels
 from edged.cloth.tiles import Tile
 from edged.events.messages import Defect
 
@@ -18,6 +19,16 @@ def picture_of(defect: Defect, tile: Tile, mm_per_pixel: float) -> bytes:
     level, *hues = np.exp(tile.planes()[..., columns] + tile.lamps[:, None, columns])
     picture = np.dstack([level * hues[1], level, level * hues[0]]) if hues else level
     shown = cv2.convertScaleAbs(picture, alpha=128 / float(np.median(level)))
-    if shown.shape[1] > _WIDEST:
-        shown = cv2.resize(shown, (_WIDEST, len(shown)), interpolation=cv2.INTER_AREA)
+    return _jpeg(shown, _WIDEST)
+
+
+def strip_of(tile: Tile, widest: int) -> bytes:
+    """A JPEG of the tile's own lines, in which usual cloth is mid grey."""
+    shade = tile.planes()[0, tile.above : tile.above + tile.count, : tile.columns]
+    return _jpeg(cv2.convertScaleAbs(np.exp(shade), alpha=128), widest)
+
+
+def _jpeg(shown: Pixels, widest: int) -> bytes:
+    if shown.shape[1] > widest:
+        shown = cv2.resize(shown, (widest, len(shown)), interpolation=cv2.INTER_AREA)
     return cv2.imencode(".jpg", shown, [cv2.IMWRITE_JPEG_QUALITY, 88])[1].tobytes()

@@ -20,14 +20,26 @@ _LAST_NUMBER = 65535
 
 class StopRules:
     def __init__(self, rules: "Stops", grading: Rules, rearm_mm: float, account: Account) -> None:
-        """`rearm_mm` is the cloth that is woven but not yet judged when the loom stops."""
-        self._rules = rules
-        self._grading = grading
-        self._rearm_mm = rearm_mm
+        self.configure(rules, grading, rearm_mm)
         self._account = account
         self._state = account.stops
         self._recent: dict[str, Defect] = {}
         self._spent: deque[str] = deque(maxlen=_MOST_REMEMBERED)
+        self._excused: deque[str] = deque(maxlen=_MOST_REMEMBERED)
+
+    def configure(self, rules: "Stops", grading: Rules, rearm_mm: float) -> None:
+        """`rearm_mm` is the cloth that is woven but not yet judged when the loom stops."""
+        self._rules = rules
+        self._grading = grading
+        self._rearm_mm = rearm_mm
+
+    def excuse(self, defect_id: str, false_alarm: bool) -> None:
+        """A false alarm counts towards no further stop."""
+        if defect_id in self._excused:
+            self._excused.remove(defect_id)
+        if false_alarm:
+            self._excused.append(defect_id)
+            self._recent.pop(defect_id, None)
 
     def check(self, defects: Iterable[Defect], foreign: str | None) -> list[Journalled]:
         """Takes defects as they now stand. `foreign` is the id of cloth unlike the style."""
@@ -65,7 +77,11 @@ class StopRules:
             and defect.width_mm <= 2 * _LANE_MARGIN_MM + lane.to_mm - lane.from_mm
             for lane in self._rules.ignore_lanes
         )
-        return ignored or (defect.start_mark and not self._rules.start_marks)
+        return (
+            ignored
+            or defect.id in self._excused
+            or (defect.start_mark and not self._rules.start_marks)
+        )
 
     def _cause(self, defect: Defect, foreign: bool) -> tuple[StopReason, str] | None:
         rules = self._rules

@@ -125,7 +125,7 @@ def _cross(warp: Track, weft: Track) -> bool:
 
 class Tracker:
     def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+        self.settings = settings
         self._tracks: list[Track] = []
         self._numbered = 0
 
@@ -211,12 +211,12 @@ class Tracker:
 
     def _confirm(self, track: Track) -> None:
         size_mm = max(
-            track.box.width * self._settings.mm_per_pixel,
-            track.box.length * self._settings.mm_per_line,
+            track.box.width * self.settings.mm_per_pixel,
+            track.box.length * self.settings.mm_per_line,
         )
         if (
             track.number is None
             and track.score >= 1
-            and size_mm >= self._settings.smallest_defect_mm
+            and size_mm >= self.settings.smallest_defect_mm
         ):
             self.number(track)

@@ -2,19 +2,14 @@
 
 import os
 import signal
-import sys
 
-from tests.support.daemon import journal, running, until, write_config
-
-
-def edged_with(preamble):
-    return [sys.executable, "-c", f"{preamble}\nimport edged.cli; edged.cli.main()"]
+from tests.support.daemon import edged_with, journal, running, until, write_config
 
 
 def test_a_frozen_inspector_is_replaced(tmp_path):
     camera = {"type": "simulator", "width_px": 256, "speed_m_per_min": 10, "faults_per_m": 10}
     config = write_config(tmp_path, camera, inspection={"inspectors": 1})
-    command = edged_with("import edged.daemon.supervisor as s; s.HUNG_S = 4")
+    command = edged_with("import edged.daemon.crew as s; s.HUNG_S = 4")
     with running(config, command=command) as daemon:
         frozen = daemon.pid_of("inspector-1")
         os.kill(frozen, signal.SIGSTOP)

@@ -96,4 +96,4 @@ def test_a_newer_format_is_refused_untouched(tmp_path):
 
 def test_a_damaged_journal_is_refused_untouched(tmp_path):
     (tmp_path / FILE_NAME).write_bytes(b"junk" * 1000)
-    assert_refused(tmp_path, "damaged.*Move it aside")
+    assert_refused(tmp_path, "damaged.*sets it aside")

@@ -24,6 +24,11 @@ def edged(*arguments, timeout=PATIENCE_S, **options):
     return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
 
 
+def edged_with(preamble):
+    """The command, with Python to run first. The daemon's children inherit what that changes."""
+    return [sys.executable, "-c", f"{preamble}\nimport edged.cli; edged.cli.main()"]
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
