@@ -3,7 +3,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 CAMERAS := .venv/.cameras
 
-.PHONY: demo test lint qualify
+.PHONY: demo test lint qualify soak
 
 demo: $(READY)
 	$(BIN)/edged demo
@@ -23,6 +23,13 @@ qualify: $(CAMERAS)
 	@test -d "$(CLOTH)" || { echo "Usage: make qualify CLOTH=DIR (see docs/figures.md)"; exit 2; }
 	$(BIN)/python -m tests.support.prepare
 	CLOTH="$(CLOTH)" $(BIN)/pytest tests/qualify -s -v -k "$(ONLY)"
+
+# Kills, freezes, full disks, clock jumps and reloads, until both figures are reached.
+MINUTES ?= 30
+METRES ?= 1000
+soak: $(READY)
+	$(BIN)/python -m tests.support.prepare --debian-only
+	$(BIN)/python -m tests.soak --minutes $(MINUTES) --metres $(METRES) $(if $(SEED),--seed $(SEED))
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
