@@ -12,20 +12,20 @@ def report(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print rows for a spreadsheet.")] = False,
+    as_html: Annotated[
+        bool, typer.Option("--html", help="Print a page with the map and pictures, for printing.")
+    ] = False,
     yards: Annotated[bool, typer.Option("--yards", help="Give positions in yards.")] = False,
 ) -> None:
     """Print a roll's defect map and grade, whether or not the daemon runs."""
-    if as_json and as_csv:
-        raise typer.BadParameter("give --json or --csv, not both")
+    if as_json + as_csv + as_html > 1:
+        raise typer.BadParameter("give only one of --json, --csv and --html")
 
     from edged.config import load_config
-    from edged.report import render, rules_of
-    from edged.report.grade import grade
-    from edged.report.history import read_history
+    from edged.report import page, render
+    from edged.report.grade import read_report
 
-    settings = load_config(config, check_recordings=False)
-    rules = rules_of(settings.grading)
-    history = read_history(settings.state_dir, roll)
-    graded = grade(settings.loom, history, rules, settings.state_dir)
-    write = render.as_json if as_json else render.as_csv if as_csv else render.as_text
-    print(write(graded, "yards" if yards else rules.unit))
+    graded = read_report(load_config(config, check_recordings=False), roll)
+    forms = {render.as_json: as_json, render.as_csv: as_csv, page.as_html: as_html}
+    write = next((form for form, chosen in forms.items() if chosen), render.as_text)
+    print(write(graded, "yards" if yards else graded.rules.unit))

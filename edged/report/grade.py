@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from edged.config import Config
 from edged.events.pictures import picture_path
 from edged.quality.points import UNIT_MM, Rules, clip, points_of_each
-from edged.report.history import History
+from edged.report import rules_of
+from edged.report.history import History, read_history
 
 
 @dataclass(frozen=True)
@@ -29,11 +32,20 @@ class PlacedDefect(Placed):
     start_mark: bool
     points: int
     picture: str | None
+    false_alarm: bool
+
+    @property
+    def label(self) -> str:
+        notes = ["open"] * (self.state != "closed") + ["false alarm"] * self.false_alarm
+        name = "start mark" if self.start_mark else self.kind
+        return f"{name} ({', '.join(notes)})" if notes else name
 
 
 @dataclass(frozen=True)
 class PlacedGap(Placed):
     reason: str
+    seconds: float | None
+    """How long edged was not running, where that is the reason and it is known."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +70,14 @@ class Report:
         return round(total, 3)
 
     @property
+    def downtime_s(self) -> float:
+        return round(sum(gap.seconds or 0 for gap in self.gaps), 3)
+
+    @property
+    def false_alarms(self) -> int:
+        return sum(defect.false_alarm for defect in self.defects)
+
+    @cached_property
     def points(self) -> int:
         return sum(defect.points for defect in self.defects)
 
@@ -84,6 +104,11 @@ class Report:
         return "fail" if rate > rules.limit else "pass", reason
 
 
+def read_report(config: Config, roll: str | None) -> Report:
+    history = read_history(config.state_dir, roll)
+    return grade(config.loom, history, rules_of(config.grading), config.state_dir)
+
+
 def grade(loom: str, history: History, rules: Rules, state_dir: Path) -> Report:
     defects = list(_place_defects(history, rules, state_dir))
     return Report(loom, history, rules, defects, list(_place_gaps(history)))
@@ -92,8 +117,11 @@ def grade(loom: str, history: History, rules: Rules, state_dir: Path) -> Report:
 def _place_defects(history: History, rules: Rules, state_dir: Path) -> Iterator[PlacedDefect]:
     start_mm, end_mm = history.start_mm, history.end_mm
     defects = sorted(history.defects, key=lambda defect: (defect.odometer_mm, defect.x_mm))
-    shares = points_of_each(defects, start_mm, end_mm, history.width_mm, rules)
-    for defect, share in zip(defects, shares, strict=True):
+    # A false alarm is left out before the cap, so that it cannot use up a real defect's points.
+    real = [defect for defect in defects if defect.id not in history.false_alarms]
+    points = points_of_each(real, start_mm, end_mm, history.width_mm, rules)
+    shares = dict(zip((defect.id for defect in real), points, strict=True))
+    for defect in defects:
         if part := clip(defect.odometer_mm, defect.length_mm, start_mm, end_mm):
             picture = picture_path(state_dir, defect.id)
             yield PlacedDefect(
@@ -105,8 +133,9 @@ def _place_defects(history: History, rules: Rules, state_dir: Path) -> Iterator[
                 x_mm=defect.x_mm,
                 width_mm=defect.width_mm,
                 start_mark=defect.start_mark,
-                points=share,
+                points=shares.get(defect.id, 0),
                 picture=str(picture) if picture.is_file() else None,
+                false_alarm=defect.id in history.false_alarms,
             )
 
 
@@ -119,7 +148,7 @@ def _place_gaps(history: History) -> Iterator[PlacedGap]:
         if at_the_camera and history.ended is None:
             part = span_mm, span_mm
         if part:
-            yield PlacedGap(*_position(part, history), reason=gap.reason)
+            yield PlacedGap(*_position(part, history), reason=gap.reason, seconds=gap.seconds)
 
 
 def _position(part: tuple[float, float], history: History) -> tuple[float, float, float]:

@@ -31,6 +31,8 @@ class History:
     """Whether retention has removed events that may have belonged to it."""
     defects: list[Defect] = field(default_factory=list)
     gaps: list[Gap] = field(default_factory=list)
+    false_alarms: set[str] = field(default_factory=set)
+    """The ids that a person has marked."""
 
 
 def read_history(state_dir: Path, roll: str | None) -> History:
@@ -39,6 +41,14 @@ def read_history(state_dir: Path, roll: str | None) -> History:
         raise EdgedError(f"No rolls yet in {state_dir}. `edged run` records them.")
     with snapshot(state_dir.absolute() / FILE_NAME) as db:
         return _Search(db).history(roll)
+
+
+def recent_rolls(state_dir: Path, most: int) -> list[str]:
+    """Their ids, the latest first."""
+    query = "SELECT json FROM events WHERE topic = 'roll' ORDER BY seq DESC LIMIT ?"
+    with snapshot(state_dir.absolute() / FILE_NAME) as db:
+        ids = [json.loads(text)["roll"] for [text] in db.execute(query, (2 * most,))]
+    return list(dict.fromkeys(ids))[:most]
 
 
 class _Search:
@@ -85,7 +95,14 @@ class _Search:
             _body(Defect, event) for event in latest.values() if not event.get("part_of")
         ]
         history.gaps = [_body(Gap, event) for event in gaps]
+        history.false_alarms = self._false_alarms()
         return history
+
+    def _false_alarms(self) -> set[str]:
+        rows = self._db.execute("SELECT json FROM events WHERE topic = 'change' ORDER BY seq")
+        changes = (json.loads(text) for [text] in rows)
+        marks = {each["defect"]: each["value"] for each in changes if each["what"] == "false_alarm"}
+        return {id_ for id_, marked in marks.items() if marked}
 
     def _ends(self, roll: str | None) -> tuple[Event | None, Event | None]:
         ended = None

@@ -7,10 +7,11 @@ from typing import Any
 
 from edged.events.messages import SCHEMA, to_json
 from edged.quality.points import UNIT_MM, Unit
-from edged.report.grade import Placed, Report
+from edged.report.grade import Placed, PlacedGap, Report
 from edged.text import printable
 
-_SYMBOLS: dict[Unit, str] = {"metres": "m", "yards": "yd"}
+SYMBOLS: dict[Unit, str] = {"metres": "m", "yards": "yd"}
+_DOWNTIME = "edged was not running"  # As journals have it.
 
 
 def as_json(report: Report, unit: Unit) -> str:
@@ -29,6 +30,8 @@ def as_json(report: Report, unit: Unit) -> str:
             "pruned": history.pruned,
             **_lengths(units, length=report.length_mm, uninspected=report.uninspected_mm),
             "width_mm": history.width_mm,
+            "downtime_s": report.downtime_s,
+            "false_alarms": report.false_alarms,
             "points": report.points,
             "points_per_100m2": report.points_per("100m2"),
             "points_per_100yd2": report.points_per("100yd2"),
@@ -41,10 +44,11 @@ def as_json(report: Report, unit: Unit) -> str:
 
 def as_csv(report: Report, unit: Unit) -> str:
     """A row for the roll itself, and then one for each defect and gap."""
-    symbol, (grade, reason) = _SYMBOLS[unit], report.verdict
+    symbol, (grade, reason) = SYMBOLS[unit], report.verdict
     columns = ["loom", "roll", "kind", "id", f"from_start_{symbol}", f"from_end_{symbol}"]
     columns += ["x_mm", "width_mm", "length_mm", "points", "state", "reason", "picture"]
     columns += ["grade", f"uninspected_{symbol}", "points_per_100m2", "points_per_100yd2"]
+    columns += ["false_alarm", "seconds"]
     whole = {
         "kind": "roll",
         "width_mm": report.history.width_mm,
@@ -52,6 +56,7 @@ def as_csv(report: Report, unit: Unit) -> str:
         "state": "ended" if report.history.ended else "started",
         "reason": reason,
         "grade": grade,
+        "seconds": report.downtime_s,
         **_lengths([unit], uninspected=report.uninspected_mm),
         "points_per_100m2": report.points_per("100m2"),
         "points_per_100yd2": report.points_per("100yd2"),
@@ -70,7 +75,7 @@ def as_text(report: Report, unit: Unit) -> str:
     history, (grade, reason) = report.history, report.verdict
 
     def along(mm: float) -> str:
-        return f"{mm / UNIT_MM[unit]:.3f} {_SYMBOLS[unit]}"
+        return f"{mm / UNIT_MM[unit]:.3f} {SYMBOLS[unit]}"
 
     def ends(item: Placed) -> list[str]:
         return [along(item.y_mm), along(item.from_end_mm)]
@@ -85,8 +90,9 @@ def as_text(report: Report, unit: Unit) -> str:
         f"Ended        {history.ended or 'still on the loom'}",
         f"Length       {along(report.length_mm)}, {history.width_mm:.0f} mm wide",
         f"Uninspected  {along(report.uninspected_mm)}",
+        *([f"Downtime     {downtime(report)}"] if downtime(report) else []),
         f"Points       {report.points} ({rates})",
-        f"Defects      {len(report.defects)}",
+        f"Defects      {defect_count(report)}",
     ]
     lines += _table(
         ["Defect", "From start", "From end", "From left", "Width x length", "Points", "Kind"],
@@ -98,16 +104,42 @@ def as_text(report: Report, unit: Unit) -> str:
                 f"{defect.x_mm:.0f} mm",
                 f"{defect.width_mm:.1f} x {defect.length_mm:.1f} mm",
                 str(defect.points),
-                ("start mark" if defect.start_mark else defect.kind)
-                + ("" if defect.state == "closed" else " (open)"),
+                defect.label,
                 defect.picture or "",
             ]
             for defect in report.defects
         ],
     )
-    gaps = [[along(gap.length_mm), *ends(gap), gap.reason] for gap in report.gaps]
+    gaps = [[along(gap.length_mm), *ends(gap), gap_reason(gap)] for gap in report.gaps]
     lines += _table(["Uninspected", "From start", "From end"], "Reason", gaps)
     return "\n".join(map(printable, lines))
+
+
+def defect_count(report: Report) -> str:
+    marked = report.false_alarms
+    note = f", and {marked} marked as false" if marked else ""
+    return f"{len(report.defects) - marked}{note}"
+
+
+def downtime(report: Report) -> str:
+    """Empty if there was none."""
+    untimed = sum(gap.reason == _DOWNTIME and gap.seconds is None for gap in report.gaps)
+    parts = [_duration(report.downtime_s)] if report.downtime_s else []
+    if untimed:
+        parts.append(f"{untimed} {'break' if untimed == 1 else 'breaks'} of unknown length")
+    return ", and ".join(parts)
+
+
+def gap_reason(gap: PlacedGap) -> str:
+    return gap.reason if gap.seconds is None else f"{gap.reason} for {_duration(gap.seconds)}"
+
+
+def _duration(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours} h {minutes} min"
+    return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"
 
 
 def _table(headings: list[str], last_heading: str, rows: list[list[str]]) -> list[str]:
@@ -121,7 +153,7 @@ def _table(headings: list[str], last_heading: str, rows: list[list[str]]) -> lis
 
 def _lengths(units: list[Unit], **millimetres: float) -> dict[str, float]:
     return {
-        f"{name}_{_SYMBOLS[unit]}": round(mm / UNIT_MM[unit], 6)
+        f"{name}_{SYMBOLS[unit]}": round(mm / UNIT_MM[unit], 6)
         for unit in units
         for name, mm in millimetres.items()
     }

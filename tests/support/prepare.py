@@ -12,6 +12,7 @@ from edged.features.store import ensure_models
 # Each program, and the Debian package that has it.
 PROGRAMS = {
     "arv-tool-0.8": "aravis-tools",
+    "chromium": "chromium",
     "gcc": "gcc",
     "ip": "iproute2",
     "mbpoll": "mbpoll",

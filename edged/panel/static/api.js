@@ -1,0 +1,36 @@
+// Requests to the panel's server.
+
+const GONE = "edged does not answer.";
+
+export async function request(path, { body, timeoutMs = 15000 } = {}) {
+  const abort = new AbortController();
+  const timer = setTimeout(() => abort.abort(), timeoutMs);
+  const method = body === undefined ? "GET" : "POST";
+  let response, text;
+  try {
+    response = await fetch(path, { method, body, headers: { "X-Edged": "1" }, signal: abort.signal });
+    text = await response.text();
+  } catch {
+    throw new Error(GONE);
+  } finally {
+    clearTimeout(timer);
+  }
+  if (response.status === 401) location.assign("/login");
+  if (!response.ok) throw new Error(text || GONE);
+  return JSON.parse(text);
+}
+
+export async function command(name, fields = {}) {
+  const body = JSON.stringify({ command: name, ...fields });
+  return (await request("/api/command", { body })).message;
+}
+
+// Repeats `step` while the page is in view. A slow step gets a longer rest, to spare the loom's computer.
+export async function keep(step, restMs, restPerMs = 0) {
+  for (;;) {
+    const began = performance.now();
+    if (!document.hidden) await step().catch(console.error);
+    const rest = Math.max(restMs, Math.min((performance.now() - began) * restPerMs, 30000));
+    await new Promise((resolve) => setTimeout(resolve, rest));
+  }
+}
