@@ -11,6 +11,7 @@ from edged.daemon.grabber import run_grabber
 from edged.daemon.inspector import run_inspector
 from edged.daemon.judge import run_judge
 from edged.daemon.stage import MOST_STAGES, Stage
+from edged.events.database import DamagedError
 from edged.outputs.link import Link
 
 # Each module has a function run(link). Its function here gives what it reads of the config: it
@@ -61,4 +62,8 @@ def _run_output(module: str, stage: Stage) -> None:
     output = import_module(f"edged.{module}")
     while not stage.board.journal_open:  # A damaged one must be out of the way first.
         time.sleep(0.01)
-    output.run(link)
+    try:
+        output.run(link)
+    except DamagedError:  # No fault of the output's. The judge is about to replace the journal.
+        stage.beat()  # The first start waits for every output.
+        time.sleep(1)

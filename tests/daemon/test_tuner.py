@@ -8,7 +8,7 @@ from edged.errors import EdgedError
 from edged.simulator import Cloth, Fault, Loom
 from tests.support.rolls import Run
 
-LINES = 24_000
+LINES = 40_000
 
 
 def preview(run, budget):
@@ -17,7 +17,7 @@ def preview(run, budget):
 
 
 def test_a_preview_foretells_what_another_budget_finds():
-    loom = Loom(Cloth("twill", 256, seed=5), faults=[Fault("hole", 100, 3000, 20, 20)])
+    loom = Loom(Cloth("twill", 512, seed=5), faults=[Fault("hole", 100, 3000, 20, 20)])
     usual = Run().weave(loom, LINES)
     keener = Run()
     keener.weave(loom, 1024)
