@@ -25,12 +25,10 @@ export async function command(name, fields = {}) {
   return (await request("/api/command", { body })).message;
 }
 
-// Repeats `step` while the page is in view. A slow step gets a longer rest, to spare the loom's computer.
-export async function keep(step, restMs, restPerMs = 0) {
+// Repeats `step` while the page is in view.
+export async function keep(step, restMs) {
   for (;;) {
-    const began = performance.now();
     if (!document.hidden) await step().catch(console.error);
-    const rest = Math.max(restMs, Math.min((performance.now() - began) * restPerMs, 30000));
-    await new Promise((resolve) => setTimeout(resolve, rest));
+    await new Promise((resolve) => setTimeout(resolve, restMs()));
   }
 }

@@ -104,7 +104,7 @@ function outline(pen, defect, scale, rowOf, width, height) {
   for (const [strokeStyle, lineWidth] of [["#000a", 5], [colour, 2.5]])
     Object.assign(pen, { strokeStyle, lineWidth }).strokeRect(left, top, wide, bottom - top);
   const label = `${nameOf(defect)} ${defect.id}`;
-  pen.font = "600 15px system-ui, Roboto, sans-serif";
+  pen.font = "600 15px Roboto, system-ui, sans-serif";
   const labelWidth = pen.measureText(label).width + 14;
   const [x, y] = [Math.max(Math.min(left - 1, width - labelWidth), 0), Math.max(top - 23, 0)];
   Object.assign(pen, { fillStyle: colour }).fillRect(x, y, labelWidth, 23);

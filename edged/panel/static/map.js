@@ -14,7 +14,7 @@ export function drawMap(canvas, { fromMm, spanMm, widthMm, marks, colourOf, gaps
   rectangle("#0d1319", MARGIN.left, wide);
   const power = 10 ** Math.floor(Math.log10(80 / along / unit().mm));
   const step = [1, 2, 5, 10].map((factor) => factor * power).find((size) => size * unit().mm * along >= 80);
-  Object.assign(pen, { font: "13px system-ui, Roboto, sans-serif", textAlign: "center" });
+  Object.assign(pen, { font: "13px Roboto, system-ui, sans-serif", textAlign: "center" });
   for (let tick = Math.ceil(fromMm / unit().mm / step); tick * step * unit().mm <= fromMm + spanMm; tick++) {
     const x = xOf(tick * step * unit().mm);
     rectangle("#25313e", Math.round(x), 1);
@@ -27,7 +27,7 @@ export function drawMap(canvas, { fromMm, spanMm, widthMm, marks, colourOf, gaps
 
   pen.save();
   pen.beginPath();
-  pen.rect(MARGIN.left, MARGIN.top, wide, high);
+  pen.rect(MARGIN.left, 0, wide, high + 2 * MARGIN.top);
   pen.clip();
   for (const [atMm, lengthMm] of gaps) rectangle("#46525f", xOf(atMm), Math.max(lengthMm * along, 3));
   const inView = marks.filter((mark) => mark.y_mm <= fromMm + spanMm && mark.y_mm + mark.length_mm >= fromMm);

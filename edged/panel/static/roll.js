@@ -1,7 +1,7 @@
 // The roll's map, its grade and its latest defects.
 import { request } from "./api.js";
 import { drawMap, markAt } from "./map.js";
-import { $, COLOURS, FALSE_ALARM, along, colourOf, counted, dotted, element, fill, nameOf, pictureOf, shown } from "./ui.js";
+import { $, COLOURS, FALSE_ALARM, along, colourOf, counted, dotted, element, fill, nameOf, shown, thumbnail } from "./ui.js";
 
 const SHORTEST_VIEW_MM = 250;
 let chosen = ""; // An earlier roll's id; empty follows the loom.
@@ -38,7 +38,7 @@ export async function refreshRoll() {
 function show(roll) {
   const marked = roll.defects.filter((defect) => defect.false_alarm).length;
   const counts = [counted(roll.defects.length - marked, "defect"), marked && counted(marked, "false alarm")];
-  $("tally").textContent = [...counts, counted(roll.points, "point"), roll.reason].filter(Boolean).join(" · ");
+  $("tally").textContent = [...counts, counted(roll.points, "point"), roll.reason.replace(/(m|yd)2/, "$1²")].filter(Boolean).join(" · ");
   Object.assign($("grade"), { textContent: roll.grade, className: roll.grade });
   $("report").href = `/report${query()}`;
   fill($("rolls"), [...new Set([...roll.rolls, roll.roll])], (ids) =>
@@ -50,15 +50,13 @@ function show(roll) {
 }
 
 function card(defect) {
-  const button = element(
+  return element(
     "button",
     { onclick: () => onTap(defect.id) },
-    element("img", { src: pictureOf(defect.id), alt: "", onerror: ({ target }) => target.removeAttribute("src") }),
+    thumbnail(defect.id),
     dotted("b", colourOf(defect), `${nameOf(defect)} ${defect.id}`),
     element("small", {}, `${along(defect.y_mm)} · ${defect.false_alarm ? "false alarm" : counted(defect.points, "point")}`),
   );
-  button.dataset.defect = defect.id;
-  return button;
 }
 
 function extent() {
@@ -93,7 +91,10 @@ export function onDefectTap(showDefect) {
 }
 
 let grip = null;
-$("map").onpointerdown = (event) => (grip = shown.roll && { x: event.clientX, ...extent(), dragged: false });
+$("map").onpointerdown = (event) => {
+  $("map").setPointerCapture(event.pointerId);
+  grip = shown.roll && { x: event.clientX, ...extent(), dragged: false };
+};
 $("map").onpointermove = (event) => {
   if (!grip || !event.buttons) return;
   grip.dragged ||= Math.abs(event.clientX - grip.x) > 12;

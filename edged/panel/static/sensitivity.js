@@ -1,7 +1,7 @@
 // The budget of false alarms. A value can be applied only once its preview has been shown.
 import { command } from "./api.js";
 import { drawMap } from "./map.js";
-import { $, FALSE_ALARM, act, along, counted, dotted, element, pictureOf, shown, surface } from "./ui.js";
+import { $, FALSE_ALARM, act, along, counted, dotted, element, shown, surface, thumbnail } from "./ui.js";
 
 const BUDGETS = [0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100, 200, 500];
 const [LOST, GAINED] = ["#ff8573", "#4ade94"];
@@ -54,6 +54,8 @@ function show({ length_m, defects, fewer, more, lost, gained }, budget) {
     element("br", {}),
     ...(budget === inForce ? ["Move the slider to see what would have changed."] : effect),
   );
+  const pictures = lost.filter((place) => place.defect).slice(-12).map((place) => thumbnail(place.defect));
+  $("preview-lost").replaceChildren(...(pictures.length ? ["It would have missed", ...pictures] : []));
   const startMm = shown.roll?.start_mm ?? 0;
   const placed = (colour) => (place) => ({ x_mm: place.x_mm, y_mm: place.odometer_mm - startMm, width_mm: 0, length_mm: 0, colour });
   const spanMm = Math.max(length_m * 1000, 100);
@@ -64,10 +66,6 @@ function show({ length_m, defects, fewer, more, lost, gained }, budget) {
     marks: [...(shown.roll?.defects ?? []), ...lost.map(placed(LOST)), ...gained.map(placed(GAINED))],
     colourOf: (mark) => mark.colour ?? `${FALSE_ALARM}88`,
   });
-  const pictures = lost.filter((place) => place.defect).slice(-12).map((place) =>
-    element("img", { src: pictureOf(place.defect), alt: `Defect ${place.defect}`, onerror: ({ target }) => target.remove() }),
-  );
-  $("preview-lost").replaceChildren(...(pictures.length ? ["It would have missed", ...pictures] : []));
 }
 
 $("apply-sensitivity").onclick = () => act("set_sensitivity", { false_alarms_per_100m: chosen() }, dialog);

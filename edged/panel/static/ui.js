@@ -29,6 +29,13 @@ export function dotted(tag, colour, text) {
   return made;
 }
 
+// A background, since a picture that is no longer kept then leaves a plain tile.
+export function thumbnail(id) {
+  const made = element("span", { className: "thumbnail" });
+  made.style.backgroundImage = `url("${pictureOf(id)}")`;
+  return made;
+}
+
 // Rebuilds only on a change, so that nothing is replaced under a finger for no reason.
 export function fill(parent, data, build) {
   const key = JSON.stringify(data);
