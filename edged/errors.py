@@ -14,4 +14,4 @@ class ConfigError(EdgedError):
 
 
 class NotStartedError(EdgedError):
-    """A part of the daemon failed before any cloth was inspected."""
+    """The daemon failed before any cloth was inspected."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from edged.errors import EdgedError
+from edged.errors import NotStartedError
 
 
 @contextmanager
@@ -14,14 +14,14 @@ def sole_owner(state_dir: Path) -> Iterator[None]:
         state_dir.mkdir(parents=True, exist_ok=True)
         lock = (state_dir / "lock").open("w")
     except OSError as error:
-        raise EdgedError(
+        raise NotStartedError(
             f"state_dir: cannot write to {state_dir}: {error.strerror}. Choose another folder."
         ) from error
     with lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise EdgedError(
+            raise NotStartedError(
                 f"state_dir: another edged is running on {state_dir}. Stop it first, "
                 "or give this loom a state_dir of its own."
             ) from None

@@ -33,6 +33,7 @@ class Board(ctypes.Structure):
         ("last_lines_at", ctypes.c_double),
         ("probed_at", ctypes.c_double),
         ("camera_trouble", ctypes.c_char * TROUBLE_BYTES),
+        ("alarms", ctypes.c_char * 512),
         ("provider", ctypes.c_char * 16),
     )
 

@@ -31,6 +31,7 @@ class StatusReporter:
             now - min(board.probed_at, *board.beats[: board.inspecting_stages]) < ANSWERS_WITHIN_S
         )
         board.heartbeat += answering
+        board.alarms = ", ".join(account.alarms).encode()
         then, earlier_mm = self._odometer[0]
         self._odometer.append((now, account.odometer_mm))
         status = Status(

@@ -69,6 +69,7 @@ class _Supervisor:
         self._crashes: list[int] = []
         self._gpu_failures: list[float] = []
         self._output_failed_at = self._fed_at = 0.0
+        self._told = ""
 
     def run(self, seconds: float | None) -> None:
         board, crew = self._board, self._crew
@@ -90,6 +91,9 @@ class _Supervisor:
             if board.started and board.probed_at > self._fed_at:
                 self._fed_at = board.probed_at
                 notify(watchdog=1)
+            if self._started_at and (summary := self._summary()) != self._told:
+                self._told = summary
+                notify(status=summary)
             if seconds and self._started_at and now >= self._started_at + seconds:
                 board.stopping = True
         notify(stopping=1)
@@ -104,7 +108,8 @@ class _Supervisor:
         if self._file and not self._started_at:
             self._file.keep()
         self._started_at = self._started_at or board.probed_at
-        notify(ready=1, status=self._summary())
+        self._told = self._summary()
+        notify(ready=1, status=self._told)
         log.info("started", provider=board.provider.decode())
 
     def _recover(self, failure: Failure) -> None:
@@ -152,7 +157,7 @@ class _Supervisor:
     def _refuse(self, cause: str) -> None:
         self._trial = None
         self._alarm("config_error", cause)
-        notify(ready=1)
+        notify(ready=1, status=self._summary())
         log.error("reload refused", cause=cause)
 
     def _adopt(self, wanted: Config, config: Config) -> None:
@@ -164,7 +169,7 @@ class _Supervisor:
         self._alarm("config_error", None)
         self._alarm("restart_needed", f"They are: {', '.join(waiting)}." if waiting else None)
         self._crew.tell(Notice(config, dict(self._alarms)))
-        notify(ready=1)
+        notify(ready=1, status=self._summary())
         log.info("reloaded", needs_restart=waiting)
         configure_logging(config.log_level)
 
@@ -175,8 +180,8 @@ class _Supervisor:
         if detail is not None:
             self._alarms[code] = detail
         self._crew.tell(Notice(self._config, dict(self._alarms)))
-        notify(status=self._summary())
 
     def _summary(self) -> str:
-        troubles = [f"{code}: {detail}" for code, detail in self._alarms.items()]
+        troubles = [f"Alarms: {codes.decode()}."] if (codes := self._board.alarms) else []
+        troubles += [f"{code}: {detail}" for code, detail in self._alarms.items()]
         return " ".join([f"Watching {self._config.loom}.", *troubles]).replace("\n", " ")[:1000]

@@ -7,7 +7,7 @@ from pathlib import Path
 import platformdirs
 import structlog
 
-from edged.errors import EdgedError
+from edged.errors import NotStartedError
 
 # Rises whenever the export changes what the features mean. Styles record it.
 MODEL_NAME = "vgg16-1"
@@ -40,7 +40,7 @@ def ensure_models(folder: Path | None = None) -> Path:
         return folder
     # Set by systemd for a service. A loom must never hang its start on a download.
     if "INVOCATION_ID" in os.environ and "STATE_DIRECTORY" in os.environ:
-        raise EdgedError(f"{folder}: no models here. Run `edged model build --out {folder}`.")
+        raise NotStartedError(f"{folder}: no models here. Run `edged model build --out {folder}`.")
     from edged.features.export import build_models  # Slow to import, and rarely needed.
 
     structlog.get_logger().info("building the models, once", folder=str(folder))
