@@ -1,5 +1,6 @@
+# yaml-language-server: $schema=edged.schema.json
 # A simulated loom, which needs no hardware: edged run config/simulator.yaml
-# docs/configuration.md lists every key.
+# docs/reference.md lists every key.
 loom: simulated-loom
 
 cameras:
@@ -19,3 +20,6 @@ stops:
 events:
   publish: tcp://127.0.0.1:5556
   replay: tcp://127.0.0.1:5557
+
+panel:
+  listen: 127.0.0.1:8080  # open http://127.0.0.1:8080 in a browser on this computer

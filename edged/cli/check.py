@@ -1,3 +1,5 @@
+from collections.abc import Iterator
+
 from edged.cli.arguments import ConfigPath
 from edged.text import printable
 
@@ -9,12 +11,27 @@ def check(config: ConfigPath) -> None:
     settings = load_config(config)
     print(printable(f"{config} is valid"))
     # Showing what was understood catches the mistakes that no schema can.
-    for key, value in settings.model_dump(mode="json").items():
-        for section in value if isinstance(value, list) else [value]:
-            print(printable(f"  {key}: {_summary(section)}"))
+    for line in _lines(settings.model_dump(mode="json"), "  "):
+        print(printable(line))
 
 
-def _summary(value: object) -> str:
-    if isinstance(value, dict):
-        return ", ".join(f"{key} {_summary(item)}" for key, item in value.items())
-    return "not set" if value is None else str(value)
+def _lines(section: dict[str, object], indent: str) -> Iterator[str]:
+    for key, value in section.items():
+        entries = {f"{key}[{n}]": one for n, one in enumerate(value)} if type(value) is list else {}
+        if isinstance(value, dict):
+            yield f"{indent}{key}:"
+            yield from _lines(value, indent + "  ")
+        elif any(isinstance(entry, dict) for entry in entries.values()):
+            yield from _lines(entries, indent)
+        else:
+            yield f"{indent}{key}: {_shown(value)}"
+
+
+def _shown(value: object) -> str:
+    if value is None or value == []:
+        return "not set"
+    if isinstance(value, list):
+        return ", ".join(map(_shown, value))
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.15g}" if isinstance(value, float) else str(value)

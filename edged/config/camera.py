@@ -11,7 +11,9 @@ from edged.config.values import AnyCase, Pitch, Recording, Speed
 class BaseCamera(Section):
     mm_per_pixel: Pitch = Field(description="millimetres of cloth a pixel, across the cloth")
     mm_per_line: Pitch = Field(description="millimetres of cloth a line, along the cloth")
-    lines_per_frame: int = Field(default=32, ge=1, le=65_536, description="lines in each frame")
+    lines_per_frame: int = Field(
+        default=32, ge=1, le=65_536, description="lines handed over at a time"
+    )
     mirrored: bool = Field(default=False, description="whether left and right are swapped")
     offset_mm: float = Field(
         default=0, ge=0, le=100_000, description="where its view starts, across from the first's"
@@ -51,7 +53,9 @@ class SimulatorCamera(BaseCamera):
     )
     width_px: int = Field(default=1024, ge=160, le=32_768, description="pixels in a line")
     seed: int = Field(default=0, ge=0, lt=2**63, description="one seed always weaves one cloth")
-    faults_per_m: float = Field(default=1, ge=0, le=100, description="average faults a metre")
+    faults_per_m: float = Field(
+        default=1, ge=0, le=100, description="average faults a metre, up to one in 100 lines"
+    )
     length_m: float | None = Field(
         default=None, gt=0, le=1_000_000, description="metres to weave; endless if left out"
     )

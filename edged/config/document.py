@@ -6,13 +6,16 @@ from typing import Any
 
 import yaml
 
+from edged.config.section import BLANK, Key
+from edged.config.slips import key_on, mend, odd_start, syntax_mistake
+
 MAX_DEPTH = 16
 MAX_VALUES = 5_000
 
-Key = tuple[str | int, ...]
-
 # Tabs, and the no-break spaces that come with text pasted from a manual, where a space is meant.
 _GAP = re.compile(r"\t|(?<=:)\xa0|\xa0(?=#)")
+_ENTRY = re.compile(r" *(- |\w+ *[:=])")
+_SECRETS = ("password", "token")
 
 _STANDARD_TAGS = {
     f"tag:yaml.org,2002:{name}"
@@ -25,24 +28,40 @@ class Mistake:
     line: int
     key: Key
     message: str
+    meant: Key | None = None
+    """The key that a misspelt one stands for."""
 
 
 class UnreadableError(Exception):
-    """Mistakes after which the rest of the file cannot be understood."""
+    """The mistakes that keep a file from being used."""
 
     def __init__(self, *mistakes: Mistake) -> None:
         self.mistakes = list(mistakes)
 
 
 class Document:
-    """Keys are in lower case. Scalars stay text, or None if blank, for the schema to type."""
+    """Keys are in lower case. Scalars stay text, unless blank or null, for the schema to type."""
 
     def __init__(self, text: str) -> None:
         self.mistakes: list[Mistake] = []
+        self.unread: set[Key] = set()
+        """Keys whose values are not what was typed."""
         self._lines: dict[Key, int] = {}
         self._values = 0
-        root = _compose(text)
+        typed = re.split(r"\r\n?|[\n\x85\u2028\u2029]", text)
+        _refuse_odd_starts(typed)
+        mended = [mend(_GAP.sub(" ", line)) for line in typed]
+        self._text = [line for line, _ in mended]
+        slips = [(n, *slip) for n, (_, found) in enumerate(mended, start=1) for slip in found]
+        try:
+            root = _compose(self._text)
+        except UnreadableError as error:
+            mistakes = (Mistake(line, (name,), message) for line, name, message in slips)
+            raise UnreadableError(*mistakes, *error.mistakes) from None
         self.data = None if root is None else self._plain(root, ())
+        keys = {(line, key[-1]): key for key, line in self._lines.items() if key}
+        for line, name, message in slips:
+            self.mistakes.append(Mistake(line, keys.get((line, name), (name,)), message))
 
     def line(self, key: Key) -> int:
         """The line of `key` or, if it is missing, of the section that should hold it."""
@@ -56,14 +75,31 @@ class Document:
         if self._values > MAX_VALUES or len(key) > MAX_DEPTH:
             message = "expands to too many values; remove the aliases (*name) or repeated entries"
             raise UnreadableError(Mistake(line, key[:1], message))
-        if node.tag not in _STANDARD_TAGS:
-            message = f"the tag {node.tag} is not supported; write the value itself"
-            self.mistakes.append(Mistake(line, key, message))
+        if misread := self._misread(node, key):
+            self.mistakes.append(Mistake(line, key, misread))
+            self.unread.add(key)
         if isinstance(node, yaml.MappingNode):
             return self._mapping(node, key)
         if isinstance(node, yaml.SequenceNode):
             return [self._plain(item, (*key, index)) for index, item in enumerate(node.value)]
-        return None if node.tag.endswith(":null") else node.value
+        if not node.tag.endswith(":null"):
+            return node.value
+        return BLANK if not node.value and key and isinstance(key[-1], str) else None
+
+    def _misread(self, node: yaml.Node, key: Key) -> str | None:
+        """No message repeats the value, which may be a password."""
+        if node.tag not in _STANDARD_TAGS:
+            return "starts with !, and tags are not read; write the value itself, in single quotes"
+        if not isinstance(node, yaml.ScalarNode) or node.style:
+            return None
+        start, end = node.start_mark, node.end_mark
+        for index in range(start.line + 1, end.line + 1):
+            if _ENTRY.match(self._text[index]):
+                return f"runs on into line {index + 1}; indent that line like its neighbours"
+        rest = self._text[start.line][start.column :] if start.line < len(self._text) else ""
+        if not node.value and key and key[-1] in _SECRETS and re.match(r" *[#&]\S", rest):
+            return "starts with # or &, so it reads as empty; put it in single quotes"
+        return None
 
     def _mapping(self, node: yaml.MappingNode, parent: Key) -> dict[str, object]:
         mapping: dict[str, object] = {}
@@ -98,50 +134,29 @@ class _ShallowLoader(yaml.SafeLoader):
         return node
 
 
-def _compose(text: str) -> yaml.Node | None:
-    _refuse_odd_indentation(text)
+def _compose(lines: list[str]) -> yaml.Node | None:
+    text = "\n".join(lines)
     try:
-        root: yaml.Node | None = yaml.compose(_GAP.sub(" ", text), _ShallowLoader)
+        root: yaml.Node | None = yaml.compose(text, _ShallowLoader)
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         message = f"has the control character U+{error.character:04X}; save it as plain UTF-8 text"
         raise UnreadableError(Mistake(line, (), message)) from None
     except yaml.MarkedYAMLError as error:
-        raise UnreadableError(_syntax_mistake(error)) from None
+        line, message = syntax_mistake(error)
+        key = key_on(lines[line - 1]) if line <= len(lines) else ()
+        raise UnreadableError(Mistake(line, key, message)) from None
     except (ValueError, OverflowError):  # PyYAML's scanner lets a number out of range through.
         message = "has an escape or a directive out of range; use single quotes around backslashes"
         raise UnreadableError(Mistake(1, (), message)) from None
     return root
 
 
-def _refuse_odd_indentation(text: str) -> None:
-    """How deep a tab is meant to be depends on the editor, so it is not guessed."""
-    mistakes = []
-    for number, line in enumerate(text.split("\n"), start=1):
-        content = line.lstrip()
-        odd = line[: len(line) - len(content)].strip(" ")
-        if odd and content and not content.startswith("#"):
-            name = "a tab" if "\t" in odd else f"the character U+{ord(odd[0]):04X}"
-            mistakes.append(Mistake(number, (), f"is indented with {name}; use ordinary spaces"))
+def _refuse_odd_starts(lines: list[str]) -> None:
+    mistakes = [
+        Mistake(number, key_on(line), message)
+        for number, line in enumerate(lines, start=1)
+        if (message := odd_start(line))
+    ]
     if mistakes:
         raise UnreadableError(*mistakes)
-
-
-def _syntax_mistake(error: yaml.MarkedYAMLError) -> Mistake:
-    context = error.context or ""
-    # An unfinished key, quote or bracket is only noticed lines after it began.
-    began_earlier = any(word in context for word in ("simple key", "quoted", "flow"))
-    mark = (began_earlier and error.context_mark) or error.problem_mark
-    if "single document" in context:
-        fix = "remove the second `---`"
-    elif "double-quoted" in context:
-        fix = "use single quotes around backslashes"
-    elif began_earlier and "simple key" not in context:
-        fix = "close the quote or bracket"
-    else:
-        fix = (
-            "check the indentation and the space after each colon, here and on the line above, "
-            "and put text with punctuation in quotes"
-        )
-    line = mark.line + 1 if mark else 1
-    return Mistake(line, (), f"is not valid YAML ({error.problem}); {fix}")

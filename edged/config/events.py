@@ -4,7 +4,7 @@ import ipaddress
 import os
 import re
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated
 
 from pydantic import (
     Field,
@@ -12,7 +12,6 @@ from pydantic import (
     ValidatorFunctionWrapHandler,
     WrapValidator,
     field_validator,
-    model_validator,
 )
 
 from edged.config.section import Section
@@ -49,10 +48,11 @@ Listener = Annotated[Endpoint, WrapValidator(_any_interface)]
 
 class Events(Section):
     keys: Folder | None = Field(
-        default=None, description="the folder of CURVE keys, which are needed beyond loopback"
+        default=None, description="the folder from `edged keys`, which is needed beyond loopback"
     )
     publish: Listener = Field(
-        default="tcp://127.0.0.1:5556", description="where events are published"
+        default="tcp://127.0.0.1:5556",
+        description="where events are published: tcp://IP:PORT or ipc://PATH",
     )
     replay: Listener = Field(
         default="tcp://127.0.0.1:5557", description="where missed events can be asked for"
@@ -72,9 +72,3 @@ class Events(Section):
         if keys and for_daemon and not os.access(keys / "server.key_secret", os.R_OK):
             raise ValueError(f"{keys} has no readable server.key_secret; run `edged keys {keys}`")
         return keys
-
-    @model_validator(mode="after")
-    def _endpoints_differ(self) -> Self:
-        if self.publish == self.replay:
-            raise ValueError(f"publish and replay are both {self.replay}; give each its own")
-        return self

@@ -1,15 +1,19 @@
 """Turns pydantic's errors into what is wrong and how to fix it."""
 
 import difflib
+import re
 from collections.abc import Iterator
-from typing import Any, get_args
+from pathlib import PurePath
+from typing import Any
+from unicodedata import normalize
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from edged.config.document import Document, Key, Mistake
+from edged.config.document import Document, Mistake
 from edged.config.schema import Config
-from edged.config.section import Section
+from edged.config.section import BLANK, Key, Section, sections_in
+from edged.config.suggest import suggest
 from edged.config.values import decimal_comma_fix
 
 _BOUNDS = {"gt": "above", "ge": "of at least", "lt": "below", "le": "of at most"}
@@ -22,13 +26,34 @@ def explain(failure: ValidationError, document: Document) -> Iterator[Mistake]:
         key, section = _locate(error["loc"])
         if error["type"].startswith("union_tag"):
             key = (*key, "type")
-        yield Mistake(document.line(key), key, _message(error, key, section))
+        line = document.line(key)
+        if error["type"] == "extra_forbidden":
+            given = _typed(document, key[:-1])
+            fix, name = suggest(str(key[-1]), section, given)
+            meant = (*key[:-1], name) if name and name not in given else None
+            yield Mistake(line, key, f"is not a known key; {fix}", meant)
+        else:
+            message = _message(error, key, section)
+            yield Mistake(line, key, _without_secrets(message, _typed(document, key)))
 
 
-def _sections_in(annotation: Any) -> list[type[Section]]:
-    if isinstance(annotation, type) and issubclass(annotation, Section):
-        return [annotation]
-    return [section for part in get_args(annotation) for section in _sections_in(part)]
+def _typed(document: Document, key: Key) -> Any:
+    value: Any = document.data
+    try:
+        for part in key:
+            value = value[part]
+    except (LookupError, TypeError):
+        return None
+    return value
+
+
+def _without_secrets(message: str, typed: object) -> str:
+    """A web or camera address under the wrong key still holds its password."""
+    if not isinstance(typed, str) or not (url := re.match(r"(?!tcp:|ipc:)(\w+)://.", typed)):
+        return message
+    for shown in (repr(typed)[1:-1], typed, typed.lower(), str(PurePath(typed))):
+        message = message.replace(shown, f"{url[1]}://...")
+    return message
 
 
 def _locate(location: Key) -> tuple[Key, type[Section]]:
@@ -45,38 +70,45 @@ def _locate(location: Key) -> tuple[Key, type[Section]]:
             key.append(part)
             section = candidates[0]
             field = section.model_fields.get(part)
-            candidates = _sections_in(field.annotation) if field else []
+            candidates = sections_in(field.annotation) if field else []
     return tuple(key), section
 
 
 def _message(error: ErrorDetails, key: Key, section: type[Section]) -> str:
     value, context = error["input"], error.get("ctx", {})
     match error["type"]:
-        case "extra_forbidden":
-            return f"is not a known key; {_unknown_key_fix(str(key[-1]), section)}"
         case "missing":
             return f"is missing; add it: {section.model_fields[str(key[-1])].description}"
         case "union_tag_not_found":
             return "is missing; add the kind of camera, such as `type: replay`"
+        case "union_tag_invalid" if not isinstance(value["type"], str):
+            return f"needs one word; use one of {context['expected_tags']}"
         case "union_tag_invalid":
-            return f"{context['tag']!r} is not known; use one of {context['expected_tags']}"
+            tag = context["tag"]
+            return f"{tag!r} is not known; {_choose(tag, context['expected_tags'])}"
+        case _ if value is None or value is BLANK:
+            return "has no value; give it one, or remove the line"
         case "value_error":
             return str(context["error"])
-        case _ if value is None:
-            return "has no value; give it one, or remove the line"
+        case "too_long":
+            return f"has too many entries; list at most {context['max_length']}"
         case "tuple_type":
-            return "must be a list; start each entry with `- `"
+            return "must be a list; put each entry on a line of its own, starting with `- `"
         case "model_type" | "model_attributes_type" | "dict_type":
-            return "must hold `key: value` lines, with a space after each colon"
+            if isinstance(value, list):
+                return "must hold `key: value` lines, not a list; remove the `- `"
+            return "must hold `key: value` lines, indented below it, with a space after each colon"
         case _ if isinstance(value, dict | list):
             return "needs one value, not a list or more keys; check the indentation and brackets"
         case "literal_error":
-            return f"{value!r} is not a choice; use {context['expected']}"
+            return f"{value!r} is not a choice; {_choose(value, context['expected'])}"
+        case "bool_parsing":
+            return f"{value!r} is neither true nor false; write one of the two"
         case "float_parsing" | "finite_number":
             fix = decimal_comma_fix(value) or "write a finite number with no unit, such as 0.2"
             return f"{value!r} is not a number; {fix}"
         case "int_parsing" | "int_parsing_size":
-            return f"{value!r} is not a whole number; write digits only"
+            return f"{value!r} is not a whole number; write digits only, with no unit or separator"
         case "greater_than" | "greater_than_equal" | "less_than" | "less_than_equal":
             [(bound, limit)] = context.items()
             return f"{value} is out of range; use a number {_BOUNDS[bound]} {limit:.10g}"
@@ -85,14 +117,7 @@ def _message(error: ErrorDetails, key: Key, section: type[Section]) -> str:
     return error["msg"]
 
 
-def _unknown_key_fix(name: str, section: type[Section]) -> str:
-    for heading, field in Config.model_fields.items():
-        homes = _sections_in(field.annotation)
-        if section not in homes and any(name in home.model_fields for home in homes):
-            return f"it belongs under `{heading}`, so check the indentation"
-    if name in Config.model_fields:
-        return "it belongs at the top level, so remove its indentation"
-    known = section.model_fields
-    if nearest := difflib.get_close_matches(name, known, n=1):
-        return f"did you mean `{nearest[0]}`?"
-    return f"remove it, or use one of {', '.join(known)}"
+def _choose(value: object, expected: str) -> str:
+    choices = {choice.lower(): choice for choice in re.findall(r"'([^']+)'", expected)}
+    nearest = difflib.get_close_matches(normalize("NFKC", str(value)).lower(), choices, n=1)
+    return (f"did you mean {choices[nearest[0]]!r}? Or " if nearest else "") + f"use {expected}"

@@ -2,12 +2,13 @@
 
 import re
 from ipaddress import IPv4Address
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Literal, get_args
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from edged.config.camera import BaseCamera
-from edged.config.values import File, Name
+from edged.config.section import Conflicts, rule
+from edged.config.values import ON_WORDS, File, MayBeOff, Name, any_case, off_is_none
 
 PixelFormat = Literal[
     "Mono8",
@@ -48,6 +49,12 @@ def _format_in_any_case(value: object) -> object:
     return {name.lower(): name for name in get_args(PixelFormat)}.get(str(value).lower(), value)
 
 
+def _input(value: object) -> object:
+    if any_case(value) in ON_WORDS:
+        raise ValueError("needs the name of the camera's input; write it like `encoder: Line1`")
+    return off_is_none(value)
+
+
 def _address(text: str) -> str:
     try:
         return str(IPv4Address(text))
@@ -66,7 +73,7 @@ class FeatureCamera(BaseCamera):
     pixel_format: Annotated[PixelFormat, BeforeValidator(_format_in_any_case)] | None = Field(
         default=None, description="how the camera sends its pixels"
     )
-    encoder: Name | None = Field(
+    encoder: Annotated[Name | None, BeforeValidator(_input), MayBeOff] = Field(
         default=None, description="the input that triggers each line, such as Line1"
     )
     line_rate_hz: float | None = Field(
@@ -83,11 +90,10 @@ class FeatureCamera(BaseCamera):
     def has_encoder(self) -> bool:
         return self.encoder is not None
 
-    @model_validator(mode="after")
-    def _one_line_clock(self) -> Self:
+    @rule
+    def _one_line_clock(self) -> Conflicts:
         if self.encoder and self.line_rate_hz:
-            raise ValueError("has both encoder and line_rate_hz; remove one of the two")
-        return self
+            yield ("line_rate_hz",), "is set as well as encoder; remove one of the two"
 
 
 class GenicamCamera(FeatureCamera):
@@ -112,15 +118,22 @@ class GenicamCamera(FeatureCamera):
         """Whether the position comes with each frame, rather than being asked for."""
         return (self.encoder_position or "").startswith("Chunk")
 
-    @model_validator(mode="after")
-    def _position_needs_an_encoder(self) -> Self:
+    @rule
+    def _position_needs_an_encoder(self) -> Conflicts:
         if self.encoder_position and not self.encoder:
-            raise ValueError("has encoder_position but no encoder; add one, as in `encoder: Line1`")
-        if not self.encoder_position and (self.counts_per_line, self.counter_bits) != (1, 32):
-            raise ValueError("needs encoder_position for counts_per_line and counter_bits; add it")
+            yield ("encoder_position",), "has no encoder; add one, as in `encoder: Line1`"
+
+    @rule
+    def _counts_need_a_position(self) -> Conflicts:
+        for key in ("counts_per_line", "counter_bits"):
+            default = GenicamCamera.model_fields[key].default
+            if not self.encoder_position and getattr(self, key) != default:
+                yield (key,), "needs encoder_position; add that, or remove this"
+
+    @rule
+    def _counts_move(self) -> Conflicts:
         if abs(self.counts_per_line) < 0.001:
-            raise ValueError("has a counts_per_line of about 0; use at least 0.001, either sign")
-        return self
+            yield ("counts_per_line",), "is about 0; use at least 0.001, either sign"
 
 
 class GentlCamera(FeatureCamera):

@@ -1,12 +1,11 @@
 """Reads a config file, and reports all of its mistakes at once."""
 
+import re
 from pathlib import Path
 
-from pydantic import ValidationError
-
 from edged.config.document import Document, Mistake, UnreadableError
-from edged.config.explain import explain
 from edged.config.schema import Config
+from edged.config.validate import validate
 from edged.config.values import Context
 from edged.errors import ConfigError
 from edged.text import printable
@@ -22,17 +21,9 @@ def load_config(path: Path, *, check_recordings: bool = True) -> Config:
 def parse_config(text: str, path: Path, *, check_recordings: bool = True) -> Config:
     """Relative paths start at `path`, which messages also name."""
     try:
-        document = Document(text)
+        return validate(Document(text), Context(path.absolute().parent, check_recordings))
     except UnreadableError as error:
         raise _report(path, error.mistakes) from None
-    context = Context(path.absolute().parent, check_recordings)
-    try:
-        config = Config.model_validate(document.data, context=context)
-    except ValidationError as error:
-        raise _report(path, [*document.mistakes, *explain(error, document)]) from None
-    if document.mistakes:
-        raise _report(path, document.mistakes)
-    return config
 
 
 def read_config_text(path: Path) -> str:
@@ -54,6 +45,7 @@ def _report(path: Path, mistakes: list[Mistake]) -> ConfigError:
     lines = []
     for mistake in sorted(mistakes, key=lambda mistake: mistake.line):
         key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in mistake.key)
+        key = re.sub(r"([:=]).+", r"\1...", key, flags=re.DOTALL)  # As in {password:secret}.
         subject = f"{key.removeprefix('.')}: " if key else ""
         lines.append(printable(f"{path}:{mistake.line}: {subject}{mistake.message}"))
     return ConfigError("\n".join(lines))

@@ -2,11 +2,12 @@
 
 import ipaddress
 import re
-from typing import Annotated, Literal, Self
+from itertools import combinations
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field
 
-from edged.config.section import Section
+from edged.config.section import Conflicts, Section, rule
 from edged.config.values import AnyCase
 
 
@@ -50,7 +51,9 @@ class ModbusServer(Section):
     unit_id: int | None = Field(
         default=None, ge=0, le=255, description="the only unit id to answer; any if left out"
     )
-    word_order: WordOrder = Field(default="high_first", description="of 32-bit values")
+    word_order: WordOrder = Field(
+        default="high_first", description="which half of a 32-bit value comes first"
+    )
     max_connections: int = Field(default=16, ge=2, le=64, description="connections held at once")
     defect_queue: int = Field(default=64, ge=1, le=10_000, description="defects kept for the PLC")
     plc_silent_after_s: float = Field(
@@ -60,15 +63,12 @@ class ModbusServer(Section):
         default=False, description="whether a PLC heartbeat that never begins is an alarm too"
     )
 
-    @model_validator(mode="after")
-    def _guarded_beyond_loopback(self) -> Self:
+    @rule
+    def _guarded_beyond_loopback(self) -> Conflicts:
         host, _ = host_and_port(self.listen)
         if not self.allowed_peers and not ipaddress.ip_address(host).is_loopback:
-            raise ValueError(
-                f"listens on {host}, beyond loopback, and Modbus has no passwords; "
-                "list the PLC's address under `allowed_peers`"
-            )
-        return self
+            fix = "list the PLC's address under `allowed_peers`"
+            yield ("listen",), f"{host} is beyond loopback, and Modbus has no passwords; {fix}"
 
 
 class Coil(Section):
@@ -92,18 +92,30 @@ class ModbusClient(Section):
     registers_at: int | None = Field(
         default=None, ge=0, le=65_500, description="where to write the status registers"
     )
-    word_order: WordOrder = Field(default="high_first", description="of 32-bit values")
+    word_order: WordOrder = Field(
+        default="high_first", description="which half of a 32-bit value comes first"
+    )
     cycle_s: float = Field(default=0.2, ge=0.02, le=1, description="time between rewrites")
     timeout_s: float = Field(default=1, ge=0.05, le=2, description="how long an answer may take")
 
-    @model_validator(mode="after")
-    def _coherent(self) -> Self:
-        coils = (self.stop_coil, self.light_coil, self.healthy_coil)
-        addresses = [coil.address for coil in coils if coil]
-        if len(set(addresses)) < len(addresses):
-            raise ValueError("two coils have the same address; give each its own")
-        if (self.armed or self.stop_on_failure) and not self.stop_coil:
-            raise ValueError("`armed` and `stop_on_failure` act on the stop coil; add `stop_coil`")
-        if not addresses and self.registers_at is None:
-            raise ValueError("has nothing to write; add a coil or `registers_at`")
-        return self
+    @property
+    def _coils(self) -> dict[str, Coil]:
+        names = ("stop_coil", "light_coil", "healthy_coil")
+        return {name: coil for name in names if (coil := getattr(self, name))}
+
+    @rule
+    def _coils_differ(self) -> Conflicts:
+        for (first, one), (name, other) in combinations(self._coils.items(), 2):
+            if one.address == other.address:
+                yield (name, "address"), f"is the same address as {first}'s; give each its own"
+
+    @rule
+    def _stopping_needs_the_coil(self) -> Conflicts:
+        for key in ("armed", "stop_on_failure"):
+            if not self.stop_coil and getattr(self, key):
+                yield (key,), "acts on the stop coil; add `stop_coil`"
+
+    @rule
+    def _something_to_write(self) -> Conflicts:
+        if not self._coils and self.registers_at is None and not self.armed:
+            yield (), "has nothing to write; add a coil or `registers_at`"

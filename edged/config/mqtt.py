@@ -2,21 +2,25 @@
 
 import ipaddress
 import re
-from typing import Self
 
-from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic import Field, SecretStr, field_validator
 
-from edged.config.section import Section
+from edged.config.section import Conflicts, Section, rule
 from edged.config.values import File, Name
 
 
 class Mqtt(Section):
     host: str = Field(max_length=253, description="the broker's name or address")
     port: int | None = Field(
-        default=None, ge=1, le=65_535, description="1883 if left out, or 8883 with tls"
+        default=None,
+        ge=1,
+        le=65_535,
+        description="the broker's port; 1883 if left out, or 8883 with tls",
     )
     topic_prefix: Name = Field(default="edged", description="topics are PREFIX/LOOM/TOPIC")
-    client_id: Name | None = Field(default=None, description="edged-LOOM if left out")
+    client_id: Name | None = Field(
+        default=None, description="the name at the broker; edged-LOOM if left out"
+    )
     username: Name | None = Field(default=None, description="the account at the broker")
     password: SecretStr | None = Field(default=None, description="that account's password")
     tls: bool = Field(default=False, description="encrypt, and check the broker's certificate")
@@ -45,12 +49,17 @@ class Mqtt(Section):
             raise ValueError("is not a topic; write it like mill/shed-2, with no +, # or $")
         return prefix
 
-    @model_validator(mode="after")
-    def _every_key_has_an_effect(self) -> Self:
+    @rule
+    def _password_needs_a_username(self) -> Conflicts:
         if self.password is not None and self.username is None:
-            raise ValueError("has a password but no username; add one")
+            yield ("password",), "has no username; add one"
+
+    @rule
+    def _key_needs_a_certificate(self) -> Conflicts:
         if self.key_file and not self.cert_file:
-            raise ValueError("has a key_file but no cert_file; add one")
-        if (self.ca_file or self.cert_file) and not self.tls:
-            raise ValueError("has certificates but does not use them; add `tls: true`")
-        return self
+            yield ("key_file",), "has no cert_file; add one"
+
+    @rule
+    def _certificates_need_tls(self) -> Conflicts:
+        if not self.tls and (self.ca_file or self.cert_file):
+            yield ("ca_file" if self.ca_file else "cert_file",), "is not used; add `tls: true`"

@@ -2,11 +2,10 @@
 
 import ipaddress
 import re
-from typing import Self
 
-from pydantic import Field, SecretStr, field_validator, model_validator
+from pydantic import Field, SecretStr, field_validator
 
-from edged.config.section import Section
+from edged.config.section import Conflicts, Section, rule
 from edged.config.values import File, Name
 
 
@@ -39,10 +38,13 @@ class OpcUa(Section):
             raise ValueError(f"there is no port {port}; use one from 1 to 65535")
         return f"[{host}]:{port}" if host.version == 6 else f"{host}:{port}"
 
-    @model_validator(mode="after")
-    def _secured_fully_or_on_loopback(self) -> Self:
+    @rule
+    def _one_password(self) -> Conflicts:
         if self.password and self.password_file:
-            raise ValueError("has both password and password_file; keep one")
+            yield ("password_file",), "is set as well as password; keep one"
+
+    @rule
+    def _secured_fully_or_on_loopback(self) -> Conflicts:
         needs = {
             "certificate": self.certificate,
             "key": self.key,
@@ -51,7 +53,6 @@ class OpcUa(Section):
         }
         missing = ", ".join(name for name, value in needs.items() if not value)
         if missing and not ipaddress.ip_address(self.address[0]).is_loopback:
-            raise ValueError(f"listens beyond loopback without {missing}; run `edged keys DIR`")
-        if missing and any(needs.values()):
-            raise ValueError(f"is only partly secured; add {missing} (`edged keys DIR` makes them)")
-        return self
+            yield ("listen",), f"is beyond loopback without {missing}; run `edged keys DIR`"
+        elif missing and any(needs.values()):
+            yield (), f"is only partly secured; add {missing} (`edged keys DIR` makes them)"

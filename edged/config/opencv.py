@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from pydantic import (
@@ -13,11 +13,10 @@ from pydantic import (
     ValidationInfo,
     field_serializer,
     field_validator,
-    model_validator,
 )
 
 from edged.config.camera import BaseCamera
-from edged.config.section import Section
+from edged.config.section import Conflicts, Section, rule
 from edged.config.values import AnyCase, File, Speed
 
 Medium = Literal["device", "file", "stream"]
@@ -99,17 +98,17 @@ class OpenCvCamera(BaseCamera):
                 return SecretStr(_file(text, info))
         return path
 
-    @model_validator(mode="after")
-    def _every_key_has_an_effect(self) -> Self:
+    @rule
+    def _keys_fit_the_medium(self) -> Conflicts:
         for key, media in _ONLY_FOR.items():
-            if (
-                self.medium not in media
-                and getattr(self, key) != type(self).model_fields[key].default
-            ):
-                raise ValueError(f"has {key}, which does nothing for a {self.medium}; remove it")
+            default = OpenCvCamera.model_fields[key].default
+            if self.medium not in media and getattr(self, key, default) != default:
+                yield (key,), f"remove {key}, which does nothing for a {self.medium}"
+
+    @rule
+    def _one_way_up(self) -> Conflicts:
         if self.area and self.upside_down:
-            raise ValueError("has both area and upside_down; give the way in area.cloth_moves")
-        return self
+            yield ("upside_down",), "is set as well as area; give the way in area.cloth_moves"
 
 
 def _medium(text: str) -> Medium:

@@ -1,21 +1,22 @@
 """Every config key, with its type, bounds and default."""
 
-from itertools import pairwise
+from itertools import combinations, pairwise
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field
 
 from edged.config.camera import ReplayCamera, SimulatorCamera
 from edged.config.defaults import default_inspectors, default_state_dir
 from edged.config.events import Events
 from edged.config.genicam import GenicamCamera, GentlCamera
 from edged.config.grading import Grading
+from edged.config.listeners import shared_ports
 from edged.config.modbus import ModbusClient, ModbusServer
 from edged.config.mqtt import Mqtt
 from edged.config.opcua import OpcUa
 from edged.config.opencv import OpenCvCamera
 from edged.config.panel import Panel
-from edged.config.section import OnIfNamed, Section
+from edged.config.section import Conflicts, Section, rule
 from edged.config.stops import Stops
 from edged.config.values import (
     AnyCase,
@@ -47,7 +48,10 @@ class Inspection(Section):
         default="auto", description="what runs the network; auto takes the best that loads"
     )
     inspectors: int = Field(
-        default_factory=default_inspectors, ge=1, le=8, description="inspector processes"
+        default_factory=default_inspectors,
+        ge=1,
+        le=8,
+        description="inspector processes; if left out, one for each usable core, up to 4",
     )
     false_alarms_per_100m: float = Field(
         default=5, ge=0.01, le=500, description="defects to expect in 100 m of good cloth"
@@ -55,7 +59,10 @@ class Inspection(Section):
     smallest_defect_mm: float = Field(
         default=1, ge=0.001, le=100, description="marks shorter than this both ways are no defect"
     )
-    style: File | None = Field(default=None, description="a style file to start with")
+    style: File | None = Field(
+        default=None,
+        description="a style file to start with; a later `edged style` wins until this changes",
+    )
 
 
 class Plc(Section):
@@ -69,11 +76,18 @@ class Plc(Section):
 class Config(Section):
     loom: Name = Field(description="the loom's name, which every event carries")
     state_dir: Folder = Field(
-        default_factory=lambda earlier: default_state_dir(earlier.get("loom", "")),
-        description="the folder that holds the journal",
+        default_factory=lambda earlier: default_state_dir(str(earlier.get("loom"))),
+        description="the folder of the journal and the styles; if left out, $STATE_DIRECTORY, "
+        "or else edged/LOOM in the user's state folder",
     )
-    model_dir: Folder | None = Field(default=None, description="the folder of the ONNX files")
-    cameras: tuple[Camera, ...] = Field(description="a list of cameras, from left to right")
+    model_dir: Folder | None = Field(
+        default=None,
+        description="the folder of the ONNX files; if left out, $EDGED_MODEL_DIR, "
+        "or else edged/models in the user's data folder",
+    )
+    cameras: tuple[Camera, ...] = Field(
+        description=f"1 to {MOST_CAMERAS} cameras, from left to right"
+    )
     inspection: Inspection = Field(default_factory=Inspection, description="how cloth is inspected")
     events: Events = Field(default_factory=Events, description="where events go")
     fell_to_camera_mm: float = Field(
@@ -88,9 +102,7 @@ class Config(Section):
     stops: Stops = Field(default_factory=Stops, description="when the loom is to stop")
     grading: Grading = Field(default_factory=Grading, description="how rolls are graded")
     plc: Plc = Field(default_factory=Plc, description="outputs to PLCs")
-    panel: Annotated[Panel | None, OnIfNamed] = Field(
-        default=None, description="the panel in the browser"
-    )
+    panel: Panel | None = Field(default=None, description="the panel in the browser")
     mqtt: Mqtt | None = Field(default=None, description="an MQTT broker that gets every event")
     webhooks: tuple[Webhook, ...] = Field(
         default=(), max_length=8, description="web addresses that get alarms"
@@ -99,15 +111,35 @@ class Config(Section):
         default="info", description="the least serious messages that are logged"
     )
 
-    @field_validator("cameras")
-    @classmethod
-    def _side_by_side(cls, cameras: tuple[Camera, ...]) -> tuple[Camera, ...]:
-        if not 1 <= len(cameras) <= MOST_CAMERAS:
-            raise ValueError(f"has {len(cameras)} cameras; list from 1 to {MOST_CAMERAS}")
-        if any(right.offset_mm <= left.offset_mm for left, right in pairwise(cameras)):
-            raise ValueError(
-                "must go from left to right; give each a larger offset_mm than the last"
-            )
-        if len({camera.mm_per_line for camera in cameras}) > 1:
-            raise ValueError("differ in mm_per_line; drive them all from one encoder")
-        return cameras
+    @rule
+    def _some_cameras(self) -> Conflicts:
+        if not 1 <= len(self.cameras) <= MOST_CAMERAS:
+            yield ("cameras",), f"has {len(self.cameras)} cameras; list from 1 to {MOST_CAMERAS}"
+
+    @rule
+    def _left_to_right(self) -> Conflicts:
+        for index, (left, right) in enumerate(pairwise(self.cameras), start=1):
+            if right.offset_mm <= left.offset_mm:
+                fix = "list them from left to right, each with a larger offset_mm than the last"
+                yield ("cameras", index, "offset_mm"), f"is not beyond the last camera's; {fix}"
+
+    @rule
+    def _one_encoder(self) -> Conflicts:
+        for index, camera in enumerate(self.cameras):
+            if camera.mm_per_line != self.cameras[0].mm_per_line:
+                fix = "drive them all from one encoder, and give them the same value"
+                yield ("cameras", index, "mm_per_line"), f"differs from the first camera's; {fix}"
+
+    @rule
+    def _each_camera_once(self) -> Conflicts:
+        for (first, one), (index, other) in combinations(enumerate(self.cameras[:MOST_CAMERAS]), 2):
+            for key in ("serial", "address"):
+                same_driver = getattr(one, "cti", None) == getattr(other, "cti", None)
+                value = getattr(one, key, None)
+                if value and value == getattr(other, key, None) and same_driver:
+                    fix = "give each camera's own, which `edged cameras` lists"
+                    yield ("cameras", index, key), f"is that of cameras[{first}] too; {fix}"
+
+    @rule
+    def _a_port_each(self) -> Conflicts:
+        return shared_ports(self)

@@ -1,29 +1,24 @@
 """When the loom is to stop."""
 
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field
 
-from edged.config.section import Section
-
-
-def _off_is_none(value: object) -> object:
-    return None if isinstance(value, str) and value.lower() in ("off", "no", "false") else value
-
+from edged.config.section import Conflicts, Section, rule
+from edged.config.values import MayBeOff, off_is_none
 
 Millimetres = Annotated[float, Field(gt=0, le=1_000_000)]
-Limit = Annotated[Millimetres | None, BeforeValidator(_off_is_none)]
+Limit = Annotated[Millimetres | None, BeforeValidator(off_is_none), MayBeOff]
 
 
 class Lane(Section):
     from_mm: float = Field(ge=0, description="where the lane starts, from the left cloth edge")
     to_mm: Millimetres = Field(description="where it ends")
 
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
+    @rule
+    def _in_order(self) -> Conflicts:
         if self.to_mm <= self.from_mm:
-            raise ValueError("to_mm is not beyond from_mm; swap them")
-        return self
+            yield ("to_mm",), "is not beyond from_mm; swap them"
 
 
 class Repeat(Section):
@@ -39,11 +34,19 @@ class Points(Section):
 
 class Stops(Section):
     shadow: bool = Field(default=False, description="record stops, but do not make them")
-    warp_longer_than_mm: Limit = Field(default=100, description="a running warp fault; or off")
-    hole_larger_than_mm: Limit = Field(default=10, description="a hole, either way; or off")
-    repeat: Repeat | None = Field(default=None, description="defects that repeat in one lane")
-    points: Points | None = Field(default=None, description="too many points in a length")
-    style_mismatch: bool = Field(default=False, description="cloth that does not match its style")
+    warp_longer_than_mm: Limit = Field(
+        default=100, description="stop for a running warp fault longer than this"
+    )
+    hole_larger_than_mm: Limit = Field(
+        default=10, description="stop for a hole larger than this, either way"
+    )
+    repeat: Repeat | None = Field(
+        default=None, description="stop for defects that repeat in one lane"
+    )
+    points: Points | None = Field(default=None, description="stop for too many points in a length")
+    style_mismatch: bool = Field(
+        default=False, description="stop for cloth that does not match its style"
+    )
     ignore_lanes: tuple[Lane, ...] = Field(
         default=(), max_length=100, description="lanes whose defects never stop the loom"
     )

@@ -21,6 +21,7 @@ from pydantic import (
 from edged.image_folders import image_files
 
 _MAX_SOCKET_PATH_BYTES = 107
+OFF_WORDS, ON_WORDS = ("off", "no", "false"), ("on", "yes", "true")
 
 
 @dataclass(frozen=True)
@@ -29,14 +30,19 @@ class Context:
 
     folder: Path = field(default_factory=Path.cwd)
     check_recordings: bool = True
+    check_rules: bool = True
 
 
-def _context(info: ValidationInfo) -> Context:
+def context_of(info: ValidationInfo) -> Context:
     return info.context or Context()
 
 
 def any_case(value: object) -> object:
     return value.lower() if isinstance(value, str) else value
+
+
+def off_is_none(value: object) -> object:
+    return None if any_case(value) in OFF_WORDS else value
 
 
 def _visible(text: str) -> str:
@@ -51,7 +57,7 @@ def _resolve(value: object, info: ValidationInfo) -> object:
     if not isinstance(value, str | Path):
         return value
     try:
-        return str(_context(info).folder / Path(_visible(str(value))).expanduser())
+        return str(context_of(info).folder / Path(_visible(str(value))).expanduser())
     except RuntimeError:
         raise ValueError(f"{value} starts at an unknown user's home; write it in full") from None
 
@@ -64,13 +70,13 @@ def _folder(path: Path) -> Path:
 
 
 def _file(path: Path, info: ValidationInfo) -> Path:
-    if _context(info).check_recordings and not (os.access(path, os.R_OK) and path.is_file()):
+    if context_of(info).check_recordings and not (os.access(path, os.R_OK) and path.is_file()):
         raise ValueError(f"{path} is not a readable file; relative paths start at the config file")
     return path
 
 
 def _recording(path: Path, info: ValidationInfo) -> Path:
-    if not _context(info).check_recordings:
+    if not context_of(info).check_recordings:
         return path
     try:
         path.stat()
@@ -134,6 +140,7 @@ def decimal_comma_fix(value: object) -> str | None:
 
 
 AnyCase = BeforeValidator(any_case)
+MayBeOff = Field(json_schema_extra={"off": True})  # For the reference and the editor schema.
 Name = Annotated[str, Field(max_length=60), AfterValidator(_visible)]
 Folder = Annotated[Path, BeforeValidator(_resolve), AfterValidator(_folder)]
 File = Annotated[Path, BeforeValidator(_resolve), AfterValidator(_file)]

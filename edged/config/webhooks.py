@@ -1,12 +1,11 @@
 """A web address that gets alarms."""
 
 import re
-from typing import Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, SecretStr, field_serializer, field_validator, model_validator
+from pydantic import Field, SecretStr, field_serializer, field_validator
 
-from edged.config.section import Section
+from edged.config.section import Conflicts, Section, rule
 from edged.config.values import File
 
 _VISIBLE_ASCII = re.compile(r"[!-~]{1,4096}")
@@ -49,11 +48,12 @@ class Webhook(Section):
             raise ValueError("is not a token; write it in ASCII with no spaces, without `Bearer`")
         return token
 
-    @model_validator(mode="after")
-    def _every_key_has_an_effect(self) -> Self:
-        parts = urlsplit(self.url.get_secret_value())
-        if self.token and "@" in parts.netloc:
-            raise ValueError("has both a token and a user in its url; remove one")
-        if self.ca_file and parts.scheme != "https":
-            raise ValueError("has a ca_file but does not use it; start the url with https://")
-        return self
+    @rule
+    def _one_way_to_sign_in(self) -> Conflicts:
+        if self.token and "@" in urlsplit(self.url.get_secret_value()).netloc:
+            yield ("token",), "is set as well as a user in the url; remove one"
+
+    @rule
+    def _certificates_need_https(self) -> Conflicts:
+        if self.ca_file and not self.origin.startswith("https:"):
+            yield ("ca_file",), "is not used; start the url with https://"

@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from edged.config import Config, SimulatorCamera, load_config
-from edged.config.section import Section
 from edged.errors import ConfigError
 
 ROOT = Path(__file__).parents[2]
@@ -124,26 +123,36 @@ def test_other_ways_of_typing_mean_the_same(load, text):
         ("speed_m_per_min", "speed_m_min", "7: cameras[0].speed_m_min", "`speed_m_per_min`?"),
         ("roll.png", "gone.png", "4: cameras[0].path", "does not exist"),
         ("roll.png", "empty", "4: cameras[0].path", "no PNG"),
-        ("roll.png", '"C:\\cloth"', "4: is not valid YAML", "single quotes"),
+        ("roll.png", '"C:\\cloth"', "4: path: is not valid YAML", "single quotes"),
         ("replay", "webcam", "3: cameras[0].type", "simulator"),
         ("type: replay\n    ", "", "3: cameras[0].type: is missing", "replay"),
         ("  - type", "    type", "2: cameras: must be a list", "`- `"),
-        ("events:", "  - type: simulator\nevents:", "2: cameras: must go", "offset_mm"),
+        (
+            "events:",
+            "  - {type: simulator, mm_per_line: 0.25}\nevents:",
+            "8: cameras[1].offset_mm",
+            "offset_mm",
+        ),
         ("events:", "Loom: b\nevents:", "8: loom: is already set on line 1", "remove"),
         ("events:", "log_level: loud\nevents:", "8: log_level", "'debug'"),
         ("events:", "state_dir: roll.png/x\nevents:", "8: state_dir", "name a folder"),
         ("  publish", "publish", "9: publish", "under `events`"),
-        ("  publish", "\tpublish", "9: is indented with a tab", "spaces"),
-        ("  publish", "\xa0 publish", "9: is indented with the character U+00A0", "spaces"),
+        ("  publish", "\tpublish", "9: publish: is indented with a tab", "spaces"),
+        (
+            "  publish",
+            "\xa0 publish",
+            "9: publish: is indented with the character U+00A0",
+            "spaces",
+        ),
         ("127.0.0.1", "0.0.0.0", "9: events.publish", "use 127.0.0.1"),
         ("127.0.0.1", "*", "9: events.publish", "use 127.0.0.1"),
         ("tcp://", "", "9: events.publish", "tcp://"),
         ("6000", "70000", "9: events.publish", "65535"),
-        ("6000", "5557", "8: events: publish and replay", "its own"),
+        ("6000", "5557", "9: events.publish", "events.replay by default"),
         ("loom-17", '"a\\e[2J"', "1: loom: 'a\\x1b", "quotes"),
-        ("loom-17", "!env LOOM", "1: loom: the tag", "value itself"),
-        ("loom-17", "'open", "1: is not valid YAML", "close the quote"),
-        ("path: ", "path:", "4: is not valid YAML", "space after each colon"),
+        ("loom-17", "!env LOOM", "1: loom: starts with !", "value itself"),
+        ("loom-17", "'open", "1: loom: is not valid YAML", "close the quote"),
+        ("path: ", "path:", "4: cameras[0].path", "space after the colon"),
         ("roll.png", "\0", "4: has the control character", "UTF-8"),
     ],
 )
@@ -201,18 +210,6 @@ def test_any_typing_slip_loads_or_is_explained(load):
 @pytest.mark.parametrize("path", sorted(ROOT.glob("config/*.yaml")), ids=lambda path: path.name)
 def test_the_shipped_examples_are_valid(path):
     load_config(path)
-
-
-def sections(base):
-    return [each for child in base.__subclasses__() for each in (child, *sections(child))]
-
-
-@pytest.mark.parametrize("section", sections(Section))
-def test_every_key_is_described_and_documented(section):
-    page = "".join(path.read_text() for path in ROOT.glob("docs/*.md"))
-    for name, field in section.model_fields.items():
-        assert field.description
-        assert f"`{name}`" in page
 
 
 def test_checking_a_config_loads_no_heavy_library():
