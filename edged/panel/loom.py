@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -14,6 +15,7 @@ from edged.outputs.link import Link, Subscription
 from edged.quality.alarms import ALARMS
 
 _POLL_S = 0.5
+_STARTS_WITHIN_S = 30
 _MOST_RECENT = 200
 _OUTLINE = ("id", "kind", "state", "x_mm", "width_mm", "odometer_mm", "length_mm")
 
@@ -21,6 +23,7 @@ _OUTLINE = ("id", "kind", "state", "x_mm", "width_mm", "odometer_mm", "length_mm
 class Loom:
     def __init__(self, link: Link) -> None:
         self._link = link
+        self._began = time.monotonic()
         self._thread = ThreadPoolExecutor(1)  # A subscription blocks, and belongs to one thread.
         self._subscription: Subscription | None = None
         self._journal: str | None = None
@@ -37,7 +40,7 @@ class Loom:
     @property
     def state(self) -> str:
         if not self.status:
-            return "starting"
+            return "starting" if time.monotonic() - self._began < _STARTS_WITHIN_S else "fault"
         state = str(self.status["state"])
         return state if self.healthy or state == "stopped" else "fault"
 

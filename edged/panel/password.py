@@ -2,7 +2,6 @@
 
 import base64
 import hmac
-import os
 import secrets
 import time
 from collections import deque
@@ -83,6 +82,7 @@ def _key(path: Path) -> bytes:
         if len(key := path.read_bytes()) == _KEY_BYTES:
             return key
     key = secrets.token_bytes(_KEY_BYTES)
-    with suppress(OSError), open(path, "wb", opener=lambda *how: os.open(*how, 0o600)) as file:
-        file.write(key)
+    with suppress(OSError):
+        path.touch(0o600)
+        path.write_bytes(key)
     return key

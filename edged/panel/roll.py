@@ -11,7 +11,7 @@ _COLUMNS = ("id", "kind", "state", "score", "x_mm", "y_mm", "width_mm", "length_
 
 
 def roll_json(config: Config, roll: str | None) -> str:
-    report = read_report(config, roll)
+    report = read_report(config, roll, pictures=False)
     (grade, reason), columns = report.verdict, (*_COLUMNS, "start_mark", "false_alarm")
     return to_json(
         {

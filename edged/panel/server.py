@@ -1,6 +1,7 @@
 """The panel's process: a web server, and a subscriber that tells it how things stand."""
 
 import asyncio
+import gc
 import logging
 import os
 import socket
@@ -30,6 +31,7 @@ def run(link: Link) -> None:
     # The library logs every bad request, so a peer could fill the disk.
     logging.getLogger("uvicorn").setLevel(logging.ERROR)
     lock = Lock(settings, link.config.state_dir)
+    gc.freeze()  # Or reading a long roll would sweep every library's objects many times.
     with _listen(settings) as listener:
         asyncio.run(_serve(link, settings, lock, listener))
 

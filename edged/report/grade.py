@@ -56,7 +56,7 @@ class Report:
     defects: list[PlacedDefect]
     gaps: list[PlacedGap]
 
-    @property
+    @cached_property
     def length_mm(self) -> float:
         return round(self.history.end_mm - self.history.start_mm, 3)
 
@@ -104,17 +104,21 @@ class Report:
         return "fail" if rate > rules.limit else "pass", reason
 
 
-def read_report(config: Config, roll: str | None) -> Report:
+def read_report(config: Config, roll: str | None, *, pictures: bool = True) -> Report:
     history = read_history(config.state_dir, roll)
-    return grade(config.loom, history, rules_of(config.grading), config.state_dir)
+    state_dir = config.state_dir if pictures else None
+    return grade(config.loom, history, rules_of(config.grading), state_dir)
 
 
-def grade(loom: str, history: History, rules: Rules, state_dir: Path) -> Report:
+def grade(loom: str, history: History, rules: Rules, state_dir: Path | None) -> Report:
+    """With no `state_dir`, pictures are not looked for."""
     defects = list(_place_defects(history, rules, state_dir))
     return Report(loom, history, rules, defects, list(_place_gaps(history)))
 
 
-def _place_defects(history: History, rules: Rules, state_dir: Path) -> Iterator[PlacedDefect]:
+def _place_defects(
+    history: History, rules: Rules, state_dir: Path | None
+) -> Iterator[PlacedDefect]:
     start_mm, end_mm = history.start_mm, history.end_mm
     defects = sorted(history.defects, key=lambda defect: (defect.odometer_mm, defect.x_mm))
     # A false alarm is left out before the cap, so that it cannot use up a real defect's points.
@@ -123,7 +127,7 @@ def _place_defects(history: History, rules: Rules, state_dir: Path) -> Iterator[
     shares = dict(zip((defect.id for defect in real), points, strict=True))
     for defect in defects:
         if part := clip(defect.odometer_mm, defect.length_mm, start_mm, end_mm):
-            picture = picture_path(state_dir, defect.id)
+            picture = picture_path(state_dir, defect.id) if state_dir else None
             yield PlacedDefect(
                 *_position(part, history),
                 id=defect.id,
@@ -134,7 +138,7 @@ def _place_defects(history: History, rules: Rules, state_dir: Path) -> Iterator[
                 width_mm=defect.width_mm,
                 start_mark=defect.start_mark,
                 points=shares.get(defect.id, 0),
-                picture=str(picture) if picture.is_file() else None,
+                picture=str(picture) if picture and picture.is_file() else None,
                 false_alarm=defect.id in history.false_alarms,
             )
 

@@ -5,7 +5,9 @@ import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
+
+from pydantic_core import from_json
 
 from edged.errors import EdgedError
 from edged.events.database import snapshot
@@ -91,10 +93,8 @@ class _Search:
 
         if pending := self._checkpoint.get("gap"):
             gaps.append(pending)
-        history.defects = [
-            _body(Defect, event) for event in latest.values() if not event.get("part_of")
-        ]
-        history.gaps = [_body(Gap, event) for event in gaps]
+        history.defects = _bodies(Defect, [it for it in latest.values() if not it.get("part_of")])
+        history.gaps = _bodies(Gap, gaps)
         history.false_alarms = self._false_alarms()
         return history
 
@@ -140,8 +140,15 @@ class _Search:
     def _events(self, clause: str, seq: int) -> Iterator[Event]:
         """Those that tell where the camera was. A roll's end tells where the cut was instead."""
         query = f"SELECT json FROM events WHERE topic IN ('defect', 'gap', 'roll') AND {clause}"
-        events = (json.loads(text) for [text] in self._db.execute(query, (seq,)))
+        events = (_parse(text) for [text] in self._db.execute(query, (seq,)))
         return (event for event in events if event.get("state") != "ended")
+
+
+def _parse(text: str) -> Any:
+    try:
+        return from_json(text)  # Three times as fast, which a long roll needs.
+    except ValueError:
+        return json.loads(text)  # Its error is the one that is explained as damage.
 
 
 def _camera_mm(event: Event) -> float:
@@ -152,10 +159,12 @@ def _camera_mm(event: Event) -> float:
 
 
 def _grows_in(defect: Event, history: History) -> bool:
+    if defect["state"] == "closed":
+        return False
     first_mm = defect.get("odometer_mm", 0)
-    inside = clip(first_mm, defect["length_mm"], history.start_mm, history.end_mm)
-    return defect["state"] != "closed" and inside is not None
+    return clip(first_mm, defect["length_mm"], history.start_mm, history.end_mm) is not None
 
 
-def _body(kind: type[_B], event: Event) -> _B:
-    return kind.model_validate({key: event[key] for key in kind.model_fields if key in event})
+def _bodies(kind: type[_B], events: list[Event]) -> list[_B]:
+    keys = list(kind.model_fields)
+    return [kind.model_validate({key: it[key] for key in keys if key in it}) for it in events]

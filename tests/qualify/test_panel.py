@@ -5,6 +5,7 @@ import statistics
 import time
 
 import cv2
+import psutil
 import pytest
 
 from edged.events.journal import Journal
@@ -34,7 +35,7 @@ def record_roll(state, count):
         journal.append(events, account.model_dump(mode="json"))
 
 
-@pytest.mark.parametrize(("count", "limit_s"), [(10_000, 1), (100_000, 12)])
+@pytest.mark.parametrize(("count", "limit_s"), [(10_000, 1), (100_000, 10)])
 def test_a_roll_with_many_defects_opens_quickly(tmp_path, count, limit_s):
     record_roll(tmp_path / "state", count)
     listen = f"127.0.0.1:{free_port()}"
@@ -59,4 +60,12 @@ def test_a_roll_with_many_defects_opens_quickly(tmp_path, count, limit_s):
             )
             if count == 10_000:
                 shoot(page, f"many-{path or 'map'}")
-    assert medians[0] < limit_s
+    assert max(medians) < limit_s
+
+
+def test_with_no_browser_the_panel_is_idle(tmp_path):
+    panel = {"listen": f"127.0.0.1:{free_port()}"}
+    with running(write_config(tmp_path, {"type": "simulator"}, panel=panel)) as daemon:
+        percent = psutil.Process(daemon.pid_of("panel")).cpu_percent(15)
+    print(f"\nThe panel alone: {percent}% of a core")
+    assert percent < 1

@@ -1,14 +1,13 @@
 // One defect: its picture, its facts, and what can be done about it.
-import { refreshRoll } from "./roll.js";
+import { findDefect } from "./roll.js";
 import { $, act, along, confirmed, dotted, colourOf, element, nameOf, pictureOf, shown, toast } from "./ui.js";
 
 const dialog = $("defect-dialog");
 let defect;
 
 export async function showDefect(id) {
-  if (shown.roll?.byId.get(id)?.state !== "closed") await refreshRoll();
-  const found = shown.roll?.byId.get(id);
-  if (!found) return toast(`Defect ${id} is not on the roll that the map shows.`, true);
+  const found = await findDefect(id);
+  if (!found) return toast(`Defect ${id} is on an earlier roll, or has become part of another.`, true);
   defect = found;
   const title = `${nameOf(defect)} ${id}${defect.false_alarm ? " (false alarm)" : ""}`;
   $("defect-title").replaceChildren(dotted("span", colourOf(defect), title));

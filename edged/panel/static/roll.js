@@ -35,6 +35,14 @@ export async function refreshRoll() {
   show(roll);
 }
 
+// A stop or the live cloth may name a defect while the map shows an earlier roll.
+export async function findDefect(id) {
+  const known = shown.roll?.byId.get(id);
+  if (!known) chosen = $("rolls").value = "";
+  if (known?.state !== "closed") await refreshRoll();
+  return shown.roll?.byId.get(id);
+}
+
 function show(roll) {
   const marked = roll.defects.filter((defect) => defect.false_alarm).length;
   const counts = [counted(roll.defects.length - marked, "defect"), marked && counted(marked, "false alarm")];
