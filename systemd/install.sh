@@ -213,8 +213,6 @@ finish() {
         echo "Its cloth is SIMULATED until you put the loom's camera there."
         echo "The panel is at http://$(sed -n 's/^  listen: //p' "$config")/"
     fi
-    grep -qi '^state_dir' "$config" ||
-        echo "Add \`state_dir: /var/lib/edged/$loom\` there, so that \`edged ack\` finds the daemon."
 }
 
 read_arguments "$@"

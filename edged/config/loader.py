@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from edged.config.defaults import installed_state_dir
 from edged.config.document import Document, Mistake, UnreadableError
 from edged.config.schema import Config
 from edged.config.validate import validate
@@ -21,9 +22,12 @@ def load_config(path: Path, *, check_recordings: bool = True) -> Config:
 def parse_config(text: str, path: Path, *, check_recordings: bool = True) -> Config:
     """Relative paths start at `path`, which messages also name."""
     try:
-        return validate(Document(text), Context(path.absolute().parent, check_recordings))
+        config = validate(Document(text), Context(path.absolute().parent, check_recordings))
     except UnreadableError as error:
         raise _report(path, error.mistakes) from None
+    if "state_dir" not in config.model_fields_set and (folder := installed_state_dir(path)):
+        return config.model_copy(update={"state_dir": folder})
+    return config
 
 
 def read_config_text(path: Path) -> str:

@@ -2,12 +2,12 @@
 
 import ipaddress
 import re
-from typing import Annotated, Self
+from typing import Annotated
 
-from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
+from pydantic import AfterValidator, Field, SecretStr, field_validator
 
 from edged.config.modbus import Address, host_and_port
-from edged.config.section import Section
+from edged.config.section import Conflicts, Section, rule
 from edged.config.values import File
 
 SHORTEST_PASSWORD = 8
@@ -40,11 +40,10 @@ class Panel(Section):
             raise ValueError(f"is too short; use at least {SHORTEST_PASSWORD} characters")
         return password
 
-    @model_validator(mode="after")
-    def _a_password_or_on_loopback(self) -> Self:
+    @rule
+    def _a_password_or_on_loopback(self) -> Conflicts:
         if self.password and self.password_file:
-            raise ValueError("has both password and password_file; keep one")
+            yield ("password_file",), "is set as well as password; keep one"
         loopback = ipaddress.ip_address(self.address[0]).is_loopback
         if not (loopback or self.password or self.password_file):
-            raise ValueError("listens beyond loopback without a password; add `password:`")
-        return self
+            yield ("listen",), "is beyond loopback without a password; add `password:`"

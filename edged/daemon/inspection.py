@@ -159,6 +159,7 @@ class Inspection:
         if self.memory.taught is None or self.memory.style is None:
             raise EdgedError("A style is being taught. Try again when it is inspecting.")
         self.memory.accept_lane(track.front.left, track.front.right)
+        self.stops.excuse(defect_id, True)  # It stays open for a few tiles more.
 
     def finish(self, roll_ended: bool) -> list[Journalled]:
         return self._settle() + self.ledger.finish(roll_ended)

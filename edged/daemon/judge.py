@@ -135,7 +135,7 @@ class _Judge:
         events = self._commands.tick(
             board.last_lines_at, board.camera_trouble.decode(errors="replace")
         )
-        events += alarms.set("disk_full", self._publisher.unjournalled)
+        events += alarms.set("disk_full", self._publisher.disk_is_full)
         events += self._upkeep.tick()
         moved = self._account.odometer_mm != self._saved_mm
         self._publish(events, always=moved or now >= self._save_due)

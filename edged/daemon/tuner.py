@@ -46,7 +46,8 @@ class Tuner:
         if (file := account.configured_style) and Path(file).stem != account.style:
             found["inspection.style"] = f"{account.style}, in place of {Path(file).stem}"
         if taught and taught.lanes.marks:
-            found["accepted lanes"] = f"{len(taught.lanes.marks)} in style {account.style}"
+            middles = {mark.left + mark.right for mark in taught.lanes.marks}
+            found["accepted lanes"] = f"{len(middles)} in style {account.style}"
         return found
 
     def _set(self, value: float | None, config: Config) -> list[Journalled]:

@@ -10,6 +10,7 @@ from edged.cloth.strips import CELL, HALO, TILE_LINES
 from edged.cloth.tiles import Tile
 from edged.detect.adaptation import Adaptation, calibrator_for
 from edged.detect.bars import BarFinder
+from edged.detect.channels import CHANNELS
 from edged.detect.findings import Finding, whole_tile
 from edged.detect.lanes import Mark
 from edged.detect.learning import learn
@@ -26,7 +27,8 @@ _MOST_TEACHING_TILES = 16
 # Fewer tiles than this that are unlike the style are a bar.
 MISMATCH_TILES = 4
 _MATCHES_AGAIN = 0.7
-_LANE_MARGIN_PX = 16
+_LANE_MARGIN_PX, _POOLED_MARGIN_PX = 16, 88
+_POOLED_ACROSS = np.array([channel.across > 2 for channel in CHANNELS])
 
 
 @dataclass(frozen=True)
@@ -105,17 +107,19 @@ class Memory:
         """Columns count from the cloth's edge."""
         assert self._current
         assert self.taught
-        style, peaks = self._current.style, []
-        left, right = left - _LANE_MARGIN_PX, right + _LANE_MARGIN_PX
-        for tile in self._recent:
-            cells = measure(tile, style.weave, self._network, style.pinhole_px)
-            start, stop = (max(x + tile.edges.left - tile.left, 0) // CELL for x in (left, right))
-            lane = channel_scores(cells, style)[1][..., start:stop]
-            peaks.append(lane.max(axis=(1, 2), initial=0))
-        edge = self._recent[-1].edges.left
-        mark = Mark(edge + left, edge + right, edge, None, np.max(peaks, axis=0))
-        self.taught = self.taught.accepting(mark)
-        self._current.accept(mark)
+        style, edge = self._current.style, self._recent[-1].edges.left
+        measured = [measure(t, style.weave, self._network, style.pinhole_px) for t in self._recent]
+        # Channels that pool across the cloth see the lane from further away.
+        for margin, channels in ((_LANE_MARGIN_PX, 1), (_POOLED_MARGIN_PX, _POOLED_ACROSS)):
+            sides, peaks = (left - margin, right + margin), []
+            for cells in measured:
+                offset = cells.tile.edges.left - cells.tile.left
+                start, stop = (max(x + offset, 0) // CELL for x in sides)
+                lane = channel_scores(cells, self._current.style)[1][..., start:stop]
+                peaks.append(lane.max(axis=(1, 2), initial=0) * channels)
+            mark = Mark(edge + sides[0], edge + sides[1], edge, None, np.max(peaks, axis=0))
+            self.taught = self.taught.accepting(mark)
+            self._current.accept(mark)
         self.generation += 1
 
     @property

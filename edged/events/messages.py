@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import BaseModel, ConfigDict
 
 SCHEMA = 1
+DOWNTIME = "edged was not running"
 
 # A stamped event, as it is journalled and sent.
 Event = dict[str, Any]

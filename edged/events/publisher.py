@@ -47,6 +47,10 @@ class Publisher:
         """Whether events or a checkpoint are waiting for the journal."""
         return self._recorder.behind
 
+    @property
+    def disk_is_full(self) -> bool:
+        return self._recorder.disk_is_full
+
     def publish(
         self, bodies: Iterable[Journalled], checkpoint: Checkpoint | None = None
     ) -> list[Event]:

@@ -44,6 +44,10 @@ class Recorder:
     def behind(self) -> bool:
         return bool(self._backlog.batches)
 
+    @property
+    def disk_is_full(self) -> bool:
+        return self.behind or self._reserve.disk_is_full
+
     def check_in_background(self) -> None:
         """Damage to old events troubles no write, but every reader."""
 

@@ -49,8 +49,8 @@ ALARMS = {
         "Nothing, if this is rare. If not, read the log and check the computer's memory.",
     ),
     "disk_full": (
-        "The journal cannot be written. Events go out marked as not yet journalled.",
-        "Free space on the disk that holds state_dir. The events are then written.",
+        "The disk is full or failing. Pictures are not kept, and events may be journalled late.",
+        "Free space on the disk that holds state_dir. Waiting events are then written.",
     ),
     "plc_silent": (
         "The PLC's heartbeat has stopped.",

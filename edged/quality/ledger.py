@@ -7,7 +7,7 @@ from edged.cloth.strips import Skipped
 from edged.cloth.tiles import Tile
 from edged.detect.findings import Finding
 from edged.detect.settings import Settings
-from edged.events.messages import Defect, Gap, Journalled
+from edged.events.messages import DOWNTIME, Defect, Gap, Journalled
 from edged.quality.account import Account
 from edged.quality.rolls import end_roll, start_roll
 from edged.quality.tracker import Box, Track, Tracker
@@ -18,7 +18,6 @@ _MOST_UNANNOUNCED_MM = 250
 _LONGEST_GAP_MM = 1000
 # How far from where it is expected a start mark may be.
 _MARK_MM = 20
-DOWNTIME = "edged was not running"
 
 
 class Ledger:

@@ -33,11 +33,11 @@ class StopRules:
         self._grading = grading
         self._rearm_mm = rearm_mm
 
-    def excuse(self, defect_id: str, false_alarm: bool) -> None:
-        """A false alarm counts towards no further stop."""
+    def excuse(self, defect_id: str, excused: bool) -> None:
+        """An excused defect counts towards no further stop."""
         if defect_id in self._excused:
             self._excused.remove(defect_id)
-        if false_alarm:
+        if excused:
             self._excused.append(defect_id)
             self._recent.pop(defect_id, None)
 

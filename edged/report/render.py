@@ -5,13 +5,12 @@ import io
 from dataclasses import asdict
 from typing import Any
 
-from edged.events.messages import SCHEMA, to_json
+from edged.events.messages import DOWNTIME, SCHEMA, to_json
 from edged.quality.points import UNIT_MM, Unit
 from edged.report.grade import Placed, PlacedGap, Report
 from edged.text import printable
 
 SYMBOLS: dict[Unit, str] = {"metres": "m", "yards": "yd"}
-_DOWNTIME = "edged was not running"  # As journals have it.
 
 
 def as_json(report: Report, unit: Unit) -> str:
@@ -123,7 +122,7 @@ def defect_count(report: Report) -> str:
 
 def downtime(report: Report) -> str:
     """Empty if there was none."""
-    untimed = sum(gap.reason == _DOWNTIME and gap.seconds is None for gap in report.gaps)
+    untimed = sum(gap.reason == DOWNTIME and gap.seconds is None for gap in report.gaps)
     parts = [_duration(report.downtime_s)] if report.downtime_s else []
     if untimed:
         parts.append(f"{untimed} {'break' if untimed == 1 else 'breaks'} of unknown length")

@@ -77,7 +77,8 @@ def test_a_stop_goes_out_past_a_full_disk_a_stalled_subscriber_and_floods(tmp_pa
     ):
         judge = daemon.pid_of("judge")
         disk.exhaust([judge])
-        until(lambda: having(heard, code="disk_full", state="raised", journalled=False))
+        until(lambda: having(heard, code="disk_full", state="raised"))
+        until(lambda: having(heard, journalled=False))
         [stop, *_] = until(lambda: having(heard, topic="stop", journalled=False))
         until(lambda: any(event["stop"] for event in having(heard, topic="status")))
         disk.free()

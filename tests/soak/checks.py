@@ -3,7 +3,7 @@
 from collections import Counter
 from statistics import median
 
-from edged.quality.ledger import DOWNTIME
+from edged.events.messages import DOWNTIME
 
 FLAT = 0.05
 _ROUNDING_MM = 0.01

@@ -11,7 +11,7 @@ from tests.soak.rig import is_alive
 
 PATIENCE_S = 60
 # The journal reuses the room of its log, and so can go on writing to a full disk for minutes.
-_DISK_PATIENCE_S = 400
+_DISK_PATIENCE_S = 30
 # More than can be in flight, so that these were read from the camera after the trouble.
 _FRESH_TILES = 20
 _JUMPS_S = (600, 3600, 86_400, 400 * 86_400)

@@ -20,8 +20,9 @@ PROGRAMS = {
     "mosquitto_sub": "mosquitto-clients",
     "npm": "npm",
     "pkg-config": "pkg-config",
+    "systemd-analyze": "systemd",
 }
-LIBRARIES = ["gir1.2-aravis-0.8", "libcairo2-dev", "libgirepository1.0-dev"]
+LIBRARIES = ["gir1.2-aravis-0.8", "libcairo2-dev", "libfaketime", "libgirepository1.0-dev"]
 NODE_FOLDER = Path(__file__).parents[2] / ".venv" / "node"
 
 
