@@ -4,6 +4,7 @@ import base64
 import hmac
 import secrets
 import time
+from codecs import BOM_UTF8
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
@@ -65,7 +66,7 @@ def _password(settings: Panel) -> bytes | None:
     if not (path := settings.password_file):
         return settings.password.get_secret_value().encode() if settings.password else None
     try:
-        password = path.read_bytes().rstrip(b"\r\n")
+        password = path.read_bytes().removeprefix(BOM_UTF8).rstrip(b"\r\n")
     except OSError as error:
         raise EdgedError(f"panel.password_file: cannot read {path}: {error.strerror}.") from error
     if len(password) < SHORTEST_PASSWORD:

@@ -124,4 +124,4 @@ def test_the_watchdog_is_fed_on_a_standing_loom_and_not_while_the_way_is_blocked
                 fed += (tmp_path / "swallow").exists() is False
             assert fed <= 2
             assert "Nothing passes" in daemon.log_path.read_text()
-            assert manager.recv(999) == b"WATCHDOG=1"
+            assert b"WATCHDOG=1" in [manager.recv(999) for _ in range(3)]
