@@ -48,7 +48,7 @@ def poll_and_acknowledge(poller, mbpoll, first_read):
             threading.Timer(0.1, subprocess.run, [command], {"capture_output": True}).start()
 
 
-def test_a_broken_end_sets_the_stop_register_in_time(tmp_path, monkeypatch):
+def test_a_broken_end_sets_the_stop_register_in_time(tmp_path):
     faults = [
         Fault("broken_end", 40 + 47 * n % 240, FIRST_LINE + n * PERIOD_LINES, 5, FAULT_LINES)
         for n in range(STOPS)
@@ -64,11 +64,11 @@ def test_a_broken_end_sets_the_stop_register_in_time(tmp_path, monkeypatch):
         plc={"modbus": {"listen": f"127.0.0.1:{port}"}},
         stops={"warp_longer_than_mm": RULE_LINES * MM_PER_LINE},
     )
-    monkeypatch.setattr(daemon, "EDGED", [sys.executable, "-c", NOTING_DELIVERIES, notes])
+    command = [sys.executable, "-c", NOTING_DELIVERIES, notes]
     mbpoll = ["mbpoll", "-0", "-p", str(port), "127.0.0.1"]
     polling = ["stdbuf", "-oL", *mbpoll, "-r", "2", "-c", "3", "-l", "11"]
     with (
-        running(config) as edged,
+        running(config, command=command) as edged,
         subprocess.Popen(
             polling, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
         ) as poller,
