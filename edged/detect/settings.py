@@ -1,6 +1,8 @@
 """What the technician decides about detection."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+from edged.methods.options import Options
 
 
 @dataclass(frozen=True)
@@ -9,6 +11,7 @@ class Settings:
     mm_per_line: float = 0.2
     smallest_defect_mm: float = 1.0
     false_alarms_per_100m: float = 5
+    method: Options = field(default_factory=Options)
 
     @property
     def pinhole_px(self) -> int:

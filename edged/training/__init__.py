@@ -1,0 +1,1 @@
+"""Fine-tunes VGG16 on labelled cloth. Only this package needs PyTorch."""
