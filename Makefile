@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 CAMERAS := .venv/.cameras
+TRAINING := .venv/.training
 
 .PHONY: demo test lint qualify soak
 
@@ -12,7 +13,7 @@ test: $(CAMERAS) lint
 	$(BIN)/python -m tests.support.prepare
 	$(BIN)/pytest -n 2 --dist worksteal
 
-lint: $(READY)
+lint: $(TRAINING)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -34,6 +35,11 @@ soak: $(READY)
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[dev]'
+	touch $@
+
+# Pinned, since the newest PyTorch may come with gigabytes of CUDA that no test needs.
+$(TRAINING): $(READY)
+	$(BIN)/pip install --quiet --editable '.[train]' torch==2.13.0
 	touch $@
 
 # pip builds PyGObject against Debian's packages, so those come first.
