@@ -15,3 +15,9 @@ class ConfigError(EdgedError):
 
 class NotStartedError(EdgedError):
     """The daemon failed before any cloth was inspected."""
+
+
+class UsageError(EdgedError, ValueError):
+    """A mistake in a command's or a function's arguments."""
+
+    exit_status = 2

@@ -29,14 +29,18 @@ class ImageError(EdgedError):
 def read_image(path: Path) -> Pixels:
     """uint8 or full-range uint16; (h, w), or RGB (h, w, 3) if there is any colour."""
     try:
-        pixels = decode_image(path)
-        if pixels.ndim == 3:
-            pixels = _grey_or_rgb(pixels)
-        return canonical_depth(pixels) if pixels.dtype == np.uint16 else pixels
+        return canonical(decode_image(path))
     except OSError as error:
         raise ImageError(f"{path}: cannot be read: {error.strerror}") from error
     except MemoryError as error:
         raise ImageError(f"{path}: does not fit in memory; split it into parts") from error
+
+
+def canonical(pixels: Pixels) -> Pixels:
+    """From grey, or from OpenCV's BGR or BGRA."""
+    if pixels.ndim == 3:
+        pixels = _grey_or_rgb(pixels)
+    return canonical_depth(pixels) if pixels.dtype == np.uint16 else pixels
 
 
 def decode_image(path: Path) -> Pixels:

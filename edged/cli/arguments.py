@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
+from edged.methods import NAMES
+
 # The loader reports an unreadable file as a bad config, where typer would call it bad usage.
 ConfigPath = Annotated[
     Path, typer.Argument(metavar="CONFIG", readable=False, help="The loom's YAML config file.")
@@ -31,7 +33,15 @@ SmallestMm = Annotated[
 ImagePaths = Annotated[
     list[Path], typer.Argument(metavar="PATH...", readable=False, help="Images or folders.")
 ]
-MethodName = Annotated[Literal["wlrr"], typer.Option(help="The detector.")]
+MethodName = Annotated[
+    str | None, typer.Option(metavar="NAME", help=f"One of {', '.join(NAMES)}; wlrr by default.")
+]
+MethodSettings = Annotated[
+    list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="A setting of the method.")
+]
+ModelDir = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Models from `edged finetune` or `model build`.")
+]
 ProviderName = Annotated[
     Literal["auto", "tensorrt", "cuda", "cpu"], typer.Option(help="What runs the network.")
 ]

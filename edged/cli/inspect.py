@@ -8,16 +8,18 @@ from edged.cli.arguments import (
     ImagePaths,
     JsonLines,
     MethodName,
+    MethodSettings,
     MmPerPixel,
+    ModelDir,
     ProviderName,
     SmallestMm,
 )
-from edged.cli.shared import complain, open_network
+from edged.cli.shared import complain, method_options, open_network
 from edged.errors import EdgedError
 from edged.text import printable
 
 if TYPE_CHECKING:
-    from edged.stills.picture import Result
+    from edged.stills.result import Result
 
 
 def inspect(
@@ -29,7 +31,9 @@ def inspect(
     style: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A style from `edged teach`.")
     ] = None,
-    method: MethodName = "wlrr",
+    method: MethodName = None,
+    method_settings: MethodSettings = None,
+    model: ModelDir = None,
     mm_per_pixel: MmPerPixel = 0.2,
     smallest_defect_mm: SmallestMm = 1.0,
     provider: ProviderName = "auto",
@@ -42,9 +46,11 @@ def inspect(
     from edged.stills.overlay import write_pictures
     from edged.stills.picture import inspect_picture
 
-    files, settings = list_images(paths), Settings(mm_per_pixel, mm_per_pixel, smallest_defect_mm)
-    taught = load_style(style).style if style else None
-    network = open_network(provider)
+    options = method_options(method, method_settings)
+    settings = Settings(mm_per_pixel, mm_per_pixel, smallest_defect_mm, method=options)
+    files, network = list_images(paths), open_network(provider, model)
+    wanted = options if method or method_settings else None
+    taught = load_style(style, network.name, wanted).style if style else None
     owners = {file.stem: file for file in reversed(files)}
     if out:
         out.mkdir(parents=True, exist_ok=True)

@@ -9,9 +9,17 @@ from edged.text import printable
 if TYPE_CHECKING:
     from edged.control import Command
     from edged.features.network import Network
+    from edged.methods.options import Options
 
 
-def open_network(provider: str) -> "Network":
+def method_options(name: str | None, settings: list[str] | None) -> "Options":
+    from edged.config import method
+
+    pairs = (setting.partition("=") for setting in settings or [])
+    return method.method_options(name or "wlrr", {key: value for key, _, value in pairs})
+
+
+def open_network(provider: str, model: Path | None = None) -> "Network":
     from edged.features.network import Network
     from edged.features.store import ensure_models
     from edged.logs import configure_logging
@@ -19,7 +27,7 @@ def open_network(provider: str) -> "Network":
 
     configure_logging()
     tune_process()
-    return Network(ensure_models(), provider)
+    return Network(model or ensure_models(), provider)
 
 
 def complain(problem: object) -> bool:

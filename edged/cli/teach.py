@@ -3,8 +3,17 @@ from typing import Annotated
 
 import typer
 
-from edged.cli.arguments import ImagePaths, MmPerLine, MmPerPixel, ProviderName, SmallestMm
-from edged.cli.shared import open_network
+from edged.cli.arguments import (
+    ImagePaths,
+    MethodName,
+    MethodSettings,
+    MmPerLine,
+    MmPerPixel,
+    ModelDir,
+    ProviderName,
+    SmallestMm,
+)
+from edged.cli.shared import method_options, open_network
 from edged.text import printable
 
 
@@ -14,6 +23,9 @@ def teach(
     mm_per_pixel: MmPerPixel = 0.2,
     mm_per_line: MmPerLine = None,
     smallest_defect_mm: SmallestMm = 1.0,
+    method: MethodName = None,
+    method_settings: MethodSettings = None,
+    model: ModelDir = None,
     provider: ProviderName = "auto",
 ) -> None:
     """Learn a style from images of good cloth."""
@@ -22,8 +34,9 @@ def teach(
     from edged.stills.batch import list_images
     from edged.stills.teaching import teach_from_files
 
-    settings = Settings(mm_per_pixel, mm_per_line or mm_per_pixel, smallest_defect_mm)
-    style, used = teach_from_files(list_images(paths), open_network(provider), settings)
+    scale = mm_per_pixel, mm_per_line or mm_per_pixel, smallest_defect_mm
+    settings = Settings(*scale, method=method_options(method, method_settings))
+    style, used = teach_from_files(list_images(paths), open_network(provider, model), settings)
     out.parent.mkdir(parents=True, exist_ok=True)
     save_style(out, style, settings)
     cloth = "plain" if style.weave.pattern is None else "patterned"

@@ -10,11 +10,14 @@ from edged.arrays import Floats
 LEAST_STEP = 0.08
 _COLUMNS_PER_BEND = 512
 _MOST_FLICKER = 0.2
+_SELVEDGE_TRUST = 0.02
 _RIB = 0.015
 _JOINT_TILES = 64
 
 
-def lamp_profile(plane: Floats, before: Floats | None = None) -> Floats:
+def lamp_profile(
+    plane: Floats, before: Floats | None = None, selvedges: tuple[int, int] = (0, 0)
+) -> Floats:
     """The light on each column. Knowing it from `before` keeps a wide stain from bending it."""
     width = plane.shape[1]
 
@@ -23,7 +26,10 @@ def lamp_profile(plane: Floats, before: Floats | None = None) -> Floats:
 
     means = coarse(plane.mean(axis=0))
     columns = (np.arange(len(means)) + 0.5) * width / len(means)
-    return stiff_curve(columns, means, 1, width, None if before is None else coarse(before))
+    # A selvedge has a shade of its own, which would bend the curve far into the body.
+    in_body = (columns >= selvedges[0]) & (columns < width - selvedges[1])
+    trust = np.where(in_body, 1, _SELVEDGE_TRUST)
+    return stiff_curve(columns, means, trust, width, None if before is None else coarse(before))
 
 
 def stiff_curve(

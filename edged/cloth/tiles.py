@@ -17,6 +17,7 @@ from edged.cloth.strips import CELL, STILL_HALO, Strip
 # The ragged outermost threads, which are half background.
 FRINGE = 16
 NARROWEST = 32
+_USUAL_SELVEDGE = 64
 _STEPS_PER_UNIT = 4096
 # Keeps the logarithm of black finite, as a share of the cloth's brightness.
 _BLACK = 0.08
@@ -97,7 +98,11 @@ class Flattener:
             planes = self._joints.smooth(planes, inner, left, edges.width, learn=not trouble)
         known = self._lamps is not None and self._lamps.shape == (len(planes), edges.width)
         before = self._lamps[:, left:right] if known and self._lamps is not None else [None] * 3
-        lamps = np.array([lamp_profile(*pair) for pair in zip(planes, before, strict=False)])
+        usual = min(_USUAL_SELVEDGE, (right - left) // 6)
+        selvedges = usual * edges.left_in_view, usual * edges.right_in_view
+        lamps = np.array(
+            [lamp_profile(*pair, selvedges) for pair in zip(planes, before, strict=False)]
+        )
         if not trouble:
             self._lamps = np.pad(lamps, [(0, 0), (left, edges.width - right)], "edge")
             self._brightness = level

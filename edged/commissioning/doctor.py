@@ -11,10 +11,11 @@ from edged.commissioning.sample import Sample, stands, take_sample
 from edged.commissioning.scale import plain_target, scale
 from edged.commissioning.speed import line_rate, measure_cost, speed, usable_cores
 from edged.config import Camera, Config
-from edged.detect.settings import Settings
+from edged.daemon.inspection import settings_of
 from edged.errors import EdgedError
 from edged.features.network import Network
 from edged.features.store import ensure_models
+from edged.quality.account import Account
 
 _OF_CLOTH = ("exposure", "focus", "light", "edges")
 
@@ -104,8 +105,7 @@ def _computer(config: Config, samples: list[Sample] | None, running: bool) -> It
         yield judged("speed", "The cloth is standing.", "Run the loom, and try again.")
     else:
         first = config.cameras[0]
-        pitch = first.mm_per_pixel, first.mm_per_line
-        settings = Settings(*pitch, wanted.smallest_defect_mm, wanted.false_alarms_per_100m)
+        settings = settings_of(config, Account())
         costs = [measure_cost(pixels, network, settings) for pixels in pictures]
         rates = map(line_rate, config.cameras, (sample.lines_per_s for sample in samples))
         needed = max(filter(None, rates), default=None)

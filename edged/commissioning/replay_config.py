@@ -32,6 +32,8 @@ def write_replay_config(config: Config, out: Path) -> None:
     inspection = config.inspection.model_dump(exclude={"provider", "inspectors", "style"})
     if config.inspection.provider == "cpu":  # The only one that every computer has.
         inspection["provider"] = "cpu"
+    if override := _account(config.state_dir).sensitivity:
+        inspection["false_alarms_per_100m"] = override.value
     if style := _style_bytes(config):
         write_atomically(out / REPLAY_STYLE, style)
         inspection["style"] = REPLAY_STYLE

@@ -45,7 +45,7 @@ def measure_cost(pixels: Pixels, network: Network, settings: Settings) -> Cost:
 
     lesson = [flattener.flatten(strip(number)) for number in range(FIRST_TILES)]
     level = calibrator_for(settings, lesson[0].columns).level
-    style, _ = learn(lesson, network, settings.pinhole_px, level)
+    style, _ = learn(lesson, network, settings.pinhole_px, level, settings.method)
     adaptation = Adaptation(style, settings, lesson[0].columns)
     times = []
     for number in range(FIRST_TILES, FIRST_TILES + _TIMED_TILES):

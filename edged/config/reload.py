@@ -11,6 +11,8 @@ NEEDS_RESTART = (
     "cameras",
     "inspection.provider",
     "inspection.inspectors",
+    "inspection.method",
+    "inspection.method_settings",
     "events",
 )
 

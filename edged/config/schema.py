@@ -11,6 +11,7 @@ from edged.config.events import Events
 from edged.config.genicam import GenicamCamera, GentlCamera
 from edged.config.grading import Grading
 from edged.config.listeners import shared_ports
+from edged.config.method import MethodName, MethodSettings
 from edged.config.modbus import ModbusClient, ModbusServer
 from edged.config.mqtt import Mqtt
 from edged.config.opcua import OpcUa
@@ -26,6 +27,7 @@ from edged.config.values import (
     any_case,
 )
 from edged.config.webhooks import Webhook
+from edged.methods.options import Options
 
 MOST_CAMERAS = 8
 
@@ -63,6 +65,19 @@ class Inspection(Section):
         default=None,
         description="a style file to start with; a later `edged style` wins until this changes",
     )
+    method: MethodName = Field(default="wlrr", description="the detector, or a published method")
+    method_settings: MethodSettings = Field(
+        default_factory=MethodSettings, description="the method's own settings"
+    )
+
+    @property
+    def options(self) -> Options:
+        return self.method_settings.options(self.method)
+
+    @rule
+    def _threshold_is_calibrated(self) -> Conflicts:
+        if self.method_settings.c is not None:
+            yield ("method_settings", "c"), "is for still images; set false_alarms_per_100m instead"
 
 
 class Plc(Section):

@@ -47,13 +47,14 @@ class Seen:
 
 
 def inspection_for(config: Config, network: Network, account: Account) -> "Inspection":
-    return Inspection(network, _settings_of(config, account), account, config)
+    return Inspection(network, settings_of(config, account), account, config)
 
 
-def _settings_of(config: Config, account: Account) -> Settings:
+def settings_of(config: Config, account: Account) -> Settings:
     camera, wanted = config.cameras[0], config.inspection
     budget = account.sensitivity.value if account.sensitivity else wanted.false_alarms_per_100m
-    return Settings(camera.mm_per_pixel, camera.mm_per_line, wanted.smallest_defect_mm, budget)
+    scale, method = (camera.mm_per_pixel, camera.mm_per_line), wanted.options
+    return Settings(*scale, wanted.smallest_defect_mm, budget, method)
 
 
 def _stop_rules(config: Config, settings: Settings) -> tuple[Stops, Rules, float]:
@@ -89,7 +90,7 @@ class Inspection:
         return "fault" if self.blind else "inspecting" if self.memory.taught else "teaching"
 
     def configure(self, config: Config) -> None:
-        settings = _settings_of(config, self.ledger.account)
+        settings = settings_of(config, self.ledger.account)
         if settings != self.settings:
             self.hindsight.rescale(self.memory.threshold_at(settings.false_alarms_per_100m))
             self.memory.configure(settings)

@@ -67,7 +67,8 @@ class _Judge:
         self._publisher = publisher
         self._inspection = inspection
         self._account = inspection.ledger.account
-        self._styles = StyleKeeper(Shelf(config.state_dir, inspection.settings), inspection)
+        shelf = Shelf(config.state_dir, inspection.settings, inspection.memory.network.name)
+        self._styles = StyleKeeper(shelf, inspection)
         tuner = Tuner(inspection)
         self._commands = Commands(inspection, self._styles, tuner)
         self._status = StatusReporter(stage, inspection, tuner)

@@ -8,12 +8,14 @@ from edged.detect.settings import Settings
 from edged.detect.style import Style
 from edged.detect.style_file import SUFFIX, load_style, save_style
 from edged.errors import EdgedError
+from edged.features.store import MODEL_NAME
 
 LONGEST_NAME_BYTES = 64
 
 
 class Shelf:
-    def __init__(self, state_dir: Path, settings: Settings) -> None:
+    def __init__(self, state_dir: Path, settings: Settings, model: str = MODEL_NAME) -> None:
+        self._model = model
         self._folder = state_dir / "styles"
         self._settings = settings
 
@@ -41,7 +43,7 @@ class Shelf:
         return self.read(self.path(name))
 
     def read(self, path: Path) -> Style:
-        stored = load_style(path)
+        stored = load_style(path, self._model, self._settings.method)
         if not stored.suits(self._settings):
             raise EdgedError(
                 f"{path}: taught at {stored.mm_per_pixel} x {stored.mm_per_line} mm a pixel, but "

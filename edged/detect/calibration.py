@@ -11,7 +11,10 @@ import numpy as np
 
 from edged.arrays import Floats
 from edged.cloth.strips import CELL, TILE_LINES
-from edged.detect.channels import SIGNED, TEXTURE, TEXTURES
+from edged.detect.channels import CHANNELS, PUBLISHED, SIGNED, TEXTURE, TEXTURES
+from edged.detect.measure import Weave
+from edged.methods import published
+from edged.methods.options import DEFAULT
 
 # The channels' own thresholds flag about 2% of good pictures of this size.
 CLEAN_PICTURES_FLAGGED = 0.02
@@ -23,6 +26,15 @@ _FEWEST_BLOCKS = 24
 _INDEPENDENT_CHANNELS = 3
 # Slubby cloth has a longer tail than its common peaks let on.
 _MARGIN = 1.3
+_NEVER = 1e9
+
+
+def usual_thresholds(weave: Weave) -> Floats:
+    if weave.method.name == DEFAULT:
+        return np.array([c.thresholds[weave.pattern is not None] for c in CHANNELS], np.float32)
+    thresholds = np.full(len(CHANNELS), _NEVER, np.float32)
+    thresholds[PUBLISHED] = published(weave.method.name).threshold
+    return thresholds
 
 
 def level_for(false_alarms: float, pixels: float) -> float:

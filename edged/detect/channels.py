@@ -45,13 +45,11 @@ CHANNELS = (
     Channel("blue", "blue", 1.5, 1.5, (8, 8), True, 0.003),
 )
 TEXTURE = 0
+# A published method takes the place of the misfit in this channel, and only that one counts.
+PUBLISHED = [channel.name for channel in CHANNELS].index("misfit")
 SOURCES = np.array([channel.source for channel in CHANNELS])
 SIGNED = np.array([channel.signed for channel in CHANNELS])
 TEXTURES = np.flatnonzero(SOURCES == "saliency")
-
-
-def usual_thresholds(patterned: bool) -> Floats:
-    return np.array([channel.thresholds[patterned] for channel in CHANNELS], np.float32)
 
 
 def pool(cells: Floats, channel: Channel) -> tuple[Floats, Floats]:

@@ -8,14 +8,15 @@ import numpy as np
 from edged.arrays import Floats
 from edged.cloth.tiles import Tile
 from edged.detect.baseline import Sample, fit_dictionary, fit_norms, read_channels
-from edged.detect.calibration import block_peaks, channel_thresholds
-from edged.detect.channels import CHANNELS, usual_thresholds
+from edged.detect.calibration import block_peaks, channel_thresholds, usual_thresholds
+from edged.detect.channels import CHANNELS
 from edged.detect.lanes import Lanes
 from edged.detect.measure import Cells, clear_of_selvedges, learn_weave, measure
 from edged.detect.profile import medians, zone_count
 from edged.detect.scoring import channel_scores, draw_sample, good_sample, own_scores
 from edged.detect.style import Style
 from edged.features.network import Network
+from edged.methods.options import Options
 
 POOL_CELLS = 16384
 FEWEST_CELLS = 256
@@ -24,10 +25,14 @@ _SELVEDGE_SLACK = 3
 
 
 def learn(
-    tiles: Sequence[Tile], network: Network, pinhole_px: int, level: float
+    tiles: Sequence[Tile],
+    network: Network,
+    pinhole_px: int,
+    level: float,
+    method: Options | None = None,
 ) -> tuple[Style, list[Cells]]:
     """The style, and the tiles' measurements, which would be costly to take again."""
-    weave = learn_weave(tiles)
+    weave = learn_weave(tiles, network, method or Options())
     measured = [measure(tile, weave, network, pinhole_px) for tile in tiles]
     zones, share = zone_count(tiles[0].columns), -(-POOL_CELLS // len(tiles))
 
@@ -44,7 +49,7 @@ def learn(
     values = [
         read_channels(cells, dictionary, Lanes().selvedges(cells.tile))[0] for cells in measured
     ]
-    thresholds = usual_thresholds(weave.pattern is not None)
+    thresholds = usual_thresholds(weave)
     norms = fit_norms(everything(values), zones)
     style = settle(
         Style(weave, dictionary, norms, Lanes(), thresholds, level, pinhole_px), measured
@@ -90,8 +95,12 @@ def _selvedges(scores: Sequence[Floats], tile: Tile, style: Style) -> Lanes:
 
     def width(inwards: int) -> int:
         rims = [score[sharp][..., ::inwards][..., :widest].max(axis=0) for score in scores]
-        unlike = np.flatnonzero(medians(np.concatenate(rims)) > _SELVEDGE_SCORE)
-        return int(unlike.max(initial=0)) + 1 + slack
+        unlike = medians(np.concatenate(rims)) / _SELVEDGE_SCORE
+        last = int(np.flatnonzero(unlike > 2).max(initial=0))
+        # A faint lane further in is not the selvedge, and a running fault must be seen beside it.
+        for column in np.flatnonzero(unlike > 1):
+            last = int(column) if last < column <= last + slack + 1 else last
+        return last + 1 + slack
 
     left, right = width(1) * tile.edges.left_in_view, width(-1) * tile.edges.right_in_view
     return Lanes(left, right, style.lanes.marks)

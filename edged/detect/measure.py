@@ -1,7 +1,7 @@
 """From a tile's pixels to measurements of each of its cells."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import cv2
 import numpy as np
@@ -11,12 +11,15 @@ from edged.cloth.edges import WIDEST_SELVEDGE
 from edged.cloth.lamp import LEAST_STEP, line_light
 from edged.cloth.strips import CELL
 from edged.cloth.tiles import Tile
+from edged.detect.fusion import learn_projection, projected
 from edged.detect.pattern import PATCH, Pattern, learn_pattern
 from edged.detect.pinholes import cell_peaks, highlight_sd, lone_pinholes, patch_over, pinhole_light
 from edged.detect.profile import Profile, fit_profile, zone_count
 from edged.detect.specks import RADIUS, learn_speck_filter, speck_response
 from edged.features.network import Network
-from edged.features.store import DEPTHS
+from edged.features.store import DEPTHS, MODEL_NAME
+from edged.methods import published
+from edged.methods.options import DEFAULT, Options
 
 # Cells above and below a tile's own lines that are measured too, for pooling.
 CONTEXT = 2
@@ -38,6 +41,9 @@ class Weave:
     detail: Floats
     """The least contrast of weave, and of pattern, that a band of its lines shows."""
     depth: str = "conv1_2"
+    model: str = MODEL_NAME
+    method: Options = field(default_factory=Options)
+    derf_projection: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -57,8 +63,9 @@ class Cells:
     """(plane, row): the light that was taken out, and for colour cloth its hue."""
 
 
-def learn_weave(tiles: Sequence[Tile]) -> Weave:
-    pattern = learn_pattern(_swatch(tiles))
+def learn_weave(tiles: Sequence[Tile], network: Network, method: Options) -> Weave:
+    swatch = _swatch(tiles)
+    pattern = learn_pattern(swatch) if method.name == DEFAULT else None
     across, spreads, pictures, tints = [], [], [], []
     for tile in tiles[:: -(-len(tiles) // 4)]:
         [shade, *_], lights = _separate(tile, pattern)
@@ -72,14 +79,22 @@ def learn_weave(tiles: Sequence[Tile]) -> Weave:
     spread = np.maximum(np.concatenate(spreads), _LEAST_CONTRAST)[:, None]
     contrast = fit_profile(np.concatenate(across), spread, zone_count(tiles[0].columns))
     pictures = [picture / np.median(contrast.values) for picture in pictures]
-    return Weave(
+    weave = Weave(
         pattern,
         contrast,
         learn_speck_filter(pictures),
         float(np.median([highlight_sd(picture[::2]) for picture in pictures])),
         np.mean(tints, axis=0).tolist() if tints else [],
         np.quantile(np.concatenate([tile.detail for tile in tiles]), 0.2, axis=0),
+        model=network.name,
+        method=method,
     )
+    if method.name != DEFAULT:
+        return replace(weave, method=published(method.name).learn(swatch[0], method))
+    if method.fuse_derf:
+        deep = network.features(pictures[0], weave.depth)
+        return replace(weave, derf_projection=learn_projection(pictures[0], deep))
+    return weave
 
 
 def clear_of_selvedges(tile: Tile) -> slice:
@@ -110,6 +125,9 @@ def measure(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Cell
     padded = DEPTHS[weave.depth].padded_cells
     part, inner = near(plain[0], padded)
     features = network.features(part / contrast, weave.depth)
+    if weave.derf_projection is not None:
+        wide = projected(plain[0] / contrast, weave.derf_projection)
+        features = np.dstack([features, wide[rows.start - inner.start :][: len(features)]])
     # Padding looks like a seam, so border cells borrow from the nearest that saw only cloth.
     _repeat_inwards(features, padded)
     maps = {name: cell_means(plane) for name, plane in zip(("shade", "red", "blue"), plain)}  # noqa: B905
@@ -118,6 +136,9 @@ def measure(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Cell
     maps["speck"] = cell_peaks(speck_response(part, weave.speck_filter))[around]
     if weave.pattern is not None:
         maps["misfit"] = np.sqrt(cell_means(cv2.GaussianBlur(part, (0, 0), 1) ** 2))[around]
+    if weave.method.name != DEFAULT:
+        saliency = published(weave.method.name).saliency(plain[0] / contrast, weave.method, network)
+        maps["misfit"] = cell_means(saliency)
     for name, cell_map in maps.items():
         maps[name] = patch_over(cell_map, pinholes if len(cell_map) == height else pinholes[rows])
     return Cells(

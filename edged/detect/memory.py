@@ -42,7 +42,7 @@ class Judged:
 
 class Memory:
     def __init__(self, network: Network, settings: Settings) -> None:
-        self._network = network
+        self.network = network
         self._settings = settings
         self.taught: Style | None = None
         """As it was taught or chosen. Only a command replaces it."""
@@ -92,7 +92,7 @@ class Memory:
             self._lesson.append(tile)
         if self._current is None:
             return self.flush() if len(self._lesson) >= min(FIRST_TILES, self._lesson_tiles) else []
-        verdict = verdict or inspect_tile(tile, self._current.lagging, self._network)
+        verdict = verdict or inspect_tile(tile, self._current.lagging, self.network)
         judged = self._judge(self._current, tile, verdict)
         self._finish_lesson()
         return judged
@@ -108,7 +108,7 @@ class Memory:
         assert self._current
         assert self.taught
         style, edge = self._current.style, self._recent[-1].edges.left
-        measured = [measure(t, style.weave, self._network, style.pinhole_px) for t in self._recent]
+        measured = [measure(t, style.weave, self.network, style.pinhole_px) for t in self._recent]
         # Channels that pool across the cloth see the lane from further away.
         for margin, channels in ((_LANE_MARGIN_PX, 1), (_POOLED_MARGIN_PX, _POOLED_ACROSS)):
             sides, peaks = (left - margin, right + margin), []
@@ -138,7 +138,8 @@ class Memory:
 
     def _learn(self, tiles: list[Tile]) -> list[Judged]:
         level = calibrator_for(self._settings, tiles[0].columns).level
-        style, measured = learn(tiles, self._network, self._settings.pinhole_px, level)
+        pinhole_px, method = self._settings.pinhole_px, self._settings.method
+        style, measured = learn(tiles, self.network, pinhole_px, level, method)
         adaptation = Adaptation(style, self._settings, tiles[0].columns)
         self._use(adaptation)
         judged = []
@@ -181,7 +182,7 @@ class Memory:
     def _matches_again(self, tile: Tile) -> bool:
         if self._set_aside is None:
             return False
-        verdict = inspect_tile(tile, self._set_aside.lagging, self._network)
+        verdict = inspect_tile(tile, self._set_aside.lagging, self.network)
         if self._set_aside.jump(tile, verdict) > _MATCHES_AGAIN:
             return False
         self._use(self._set_aside)

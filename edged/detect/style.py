@@ -9,6 +9,7 @@ from edged.detect.measure import Weave
 from edged.detect.pattern import Pattern
 from edged.detect.profile import Profile
 from edged.lowrank.warm import Subspace
+from edged.methods.options import Options
 
 
 @dataclass(frozen=True)
@@ -29,4 +30,4 @@ class Style:
         return replace(self, lanes=replace(self.lanes, marks=[*self.lanes.marks, mark]))
 
 
-STYLE_CLASSES = Style, Weave, Pattern, Profile, Dictionary, Subspace, Norms, Lanes, Mark
+STYLE_CLASSES = Style, Weave, Pattern, Profile, Dictionary, Subspace, Norms, Lanes, Mark, Options

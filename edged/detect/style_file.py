@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from edged.codec import Codec
@@ -12,8 +12,10 @@ from edged.detect.style import STYLE_CLASSES, Style
 from edged.errors import EdgedError
 from edged.features.store import MODEL_NAME
 from edged.files import write_atomically
+from edged.methods.options import Options
 
-FORMAT = 1
+# Format 2 added the method, and reads format 1 as the default one.
+FORMAT = 2
 SUFFIX = ".style"
 MOST_BYTES = 64 << 20
 _OPTICS_TOLERANCE = 0.05
@@ -38,7 +40,7 @@ class StoredStyle:
 def save_style(path: Path, style: Style, settings: Settings) -> None:
     header = {
         "format": FORMAT,
-        "model": MODEL_NAME,
+        "model": style.weave.model,
         "mm_per_pixel": settings.mm_per_pixel,
         "mm_per_line": settings.mm_per_line,
     }
@@ -50,7 +52,8 @@ def save_style(path: Path, style: Style, settings: Settings) -> None:
     write_atomically(path, data.getvalue())
 
 
-def load_style(path: Path) -> StoredStyle:
+def load_style(path: Path, model: str = MODEL_NAME, method: Options | None = None) -> StoredStyle:
+    """Refuses a style of another model, or of another method if one is given."""
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MOST_BYTES:
@@ -58,18 +61,28 @@ def load_style(path: Path) -> StoredStyle:
             header = json.loads(archive.read("header.json"))
             if header["format"] > FORMAT:
                 raise EdgedError(f"{path}: this style is from a newer edged. Upgrade edged.")
-            if header["model"] != MODEL_NAME:
+            if header["model"] != model:
                 raise EdgedError(
                     f"{path}: this style was taught with model {header['model']}, "
-                    f"not {MODEL_NAME}. Teach it again."
+                    f"not {model}. Use that model, or teach it again."
                 )
             style = _CODEC.decode(
                 [archive.read(str(n)) for n in range(len(archive.namelist()) - 1)]
             )
             if not isinstance(style, Style):
                 raise TypeError("not a style")
+            if method and (difference := _difference(style.weave.method, method)):
+                raise EdgedError(f"{path}: it was taught with {difference}. Teach it again.")
             return StoredStyle(style, float(header["mm_per_pixel"]), float(header["mm_per_line"]))
     except (zipfile.BadZipFile, KeyError, IndexError, TypeError, ValueError) as error:
         raise DamagedStyleError(
             f"{path}: not a style, or a damaged one. Teach it again."
         ) from error
+
+
+def _difference(taught: Options, wanted: Options) -> str | None:
+    for key, value in asdict(wanted).items():
+        # A style learns its k, and has no use for c.
+        if key != "c" and value not in (None, used := getattr(taught, key)):
+            return f"{'method' if key == 'name' else key} {used}, not {value}"
+    return None

@@ -1,13 +1,12 @@
 """Inspects one picture on its own."""
 
-import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 
 import numpy as np
 
-from edged.arrays import Mask, Pixels
+from edged.arrays import Pixels
 from edged.cloth.health import focus_trouble
 from edged.cloth.strips import STILL_HALO, Slider, Strip
 from edged.cloth.tiles import NARROWEST, Flattener, Tile
@@ -21,8 +20,11 @@ from edged.detect.settings import Settings
 from edged.detect.style import Style
 from edged.errors import EdgedError
 from edged.features.network import Network
-from edged.quality.kinds import Kind
+from edged.methods.options import DEFAULT
 from edged.quality.tracker import Box, Track, Tracker
+from edged.stills.published import as_published
+from edged.stills.result import Result as Result
+from edged.stills.result import Spotted, result_of
 
 _LEARNING_TILES = 16
 
@@ -31,33 +33,21 @@ class UnusablePictureError(EdgedError):
     """The message is the cause; the caller knows the file."""
 
 
-@dataclass(frozen=True)
-class Spotted:
-    box: Box
-    """In the picture's own pixels."""
-    score: float
-    kind: Kind
-
-
-@dataclass(frozen=True)
-class Result:
-    score: float
-    defects: list[Spotted]
-    mask: Mask
-    matches_style: bool | None = None
-
-
 def inspect_picture(
     pixels: Pixels, network: Network, settings: Settings, taught: Style | None = None
 ) -> Result:
     tiles = cut(pixels)
+    if taught is None and settings.method.name != DEFAULT:
+        require_cloth(tiles)
+        return as_published(pixels, tiles, network, settings)
     first, rest = tiles[:_LEARNING_TILES], tiles[_LEARNING_TILES:]
     level = level_for(CLEAN_PICTURES_FLAGGED, len(pixels) * tiles[0].columns)
     fitted = None
     if taught:
         taught = replace(taught, level=level, pinhole_px=settings.pinhole_px)
         fitted = _from_style(first, taught, network)
-    style, measured = fitted or learn(first, network, settings.pinhole_px, level)
+    method = taught.weave.method if taught else settings.method
+    style, measured = fitted or learn(first, network, settings.pinhole_px, level, method)
     if taught and not fitted:  # Dust on the sensor is there whatever the cloth.
         spots = [mark for mark in taught.lanes.marks if mark.lines]
         style = replace(style, lanes=replace(style.lanes, marks=spots))
@@ -124,12 +114,5 @@ def _gather(
         for finding in findings:
             mask[finding.top : finding.bottom, finding.left : finding.right] |= finding.mask
             box |= Box.around(finding, 0)
-        defects.append(Spotted(box, _rounded(track.score), track.kind(settings)))
-    defects.sort(key=lambda defect: -defect.score)
-    # What is too small to be a defect must not give the picture a defect's score.
-    return Result(defects[0].score if defects else _rounded(min(peak, 0.999)), defects, mask)
-
-
-def _rounded(score: float) -> float:
-    """Down, so that rounding never carries a score over the threshold."""
-    return math.floor(score * 1000) / 1000
+        defects.append(Spotted(box, track.score, track.kind(settings)))
+    return result_of(defects, mask, peak)

@@ -10,8 +10,7 @@ import numpy as np
 from edged.arrays import Floats, Pixels
 from edged.cloth.strips import CELL, TILE_LINES
 from edged.cloth.tiles import Tile
-from edged.detect.calibration import block_peaks, channel_thresholds
-from edged.detect.channels import usual_thresholds
+from edged.detect.calibration import block_peaks, channel_thresholds, usual_thresholds
 from edged.detect.lanes import Mark
 from edged.detect.learning import learn, settle
 from edged.detect.measure import Cells, clear_of_selvedges, measure
@@ -36,8 +35,8 @@ def teach(pictures: Sequence[Sequence[Tile]], network: Network, settings: Settin
     each = max(_LEARNING_TILES // len(pictures), 1)
     # The first picture is taken whole, since a pattern's swatch must be of one piece.
     chosen = [*pictures[0][: max(each, 8)], *(t for tiles in pictures[1:] for t in tiles[:each])]
-    style, _ = learn(chosen, network, settings.pinhole_px, 1)
-    style = replace(style, thresholds=usual_thresholds(style.weave.pattern is not None))
+    style, _ = learn(chosen, network, settings.pinhole_px, 1, settings.method)
+    style = replace(style, thresholds=usual_thresholds(style.weave))
     maps, strangeness = [], []
     for tiles in pictures:
         measured = [measure(tile, style.weave, network, style.pinhole_px) for tile in tiles]

@@ -12,6 +12,11 @@ TESTS = Path(__file__).parents[1]
 
 # For each test file: its tests, and the keys that each shows, after the class that defines them.
 SHOWN_BY = {
+    "methods/test_everywhere.py": {
+        "the_daemon_runs_a_method_at_its_calibrated_threshold": "Inspection: method",
+        "each_setting_changes_the_result": "MethodSettings: "
+        "fuse_derf layer features block_px dimensions sparsity c k",
+    },
     "config/test_effects.py": {
         "the_simulator_weaves_what_it_is_told": "SimulatorCamera: "
         "type weave width_px seed faults_per_m length_m",

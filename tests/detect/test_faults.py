@@ -78,3 +78,10 @@ def test_masks_follow_the_outline_in_patterned_pictures():
     pictures = [(pixels, truth) for _, pixels, truth in hard_patterns(0, 8) if truth.any()]
     masks = [inspect_picture(pixels, network(), Settings()).mask for pixels, _ in pictures]
     assert np.mean([pixel_f(mask, t) for mask, (_, t) in zip(masks, pictures, strict=True)]) > 0.65
+
+
+def test_a_broken_end_just_inside_a_dark_selvedge_is_found_on_narrow_cloth():
+    cloth = Cloth(width=256, seed=6, background="backlight", margins=(16, 16))
+    faults = [Fault("broken_end", 88, 800, 5, 400), Fault("broken_end", 173, 1600, 4, 400)]
+    defects = play(Loom(cloth, faults=faults), 2400).defects
+    assert [defect.kind for defect in defects] == ["warp", "warp"]

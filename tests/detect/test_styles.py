@@ -113,7 +113,7 @@ def test_damaged_newer_and_foreign_styles_are_refused_by_name(tmp_path):
         path.write_bytes(damaged)
         with pytest.raises(DamagedStyleError, match=r"a\.style"):
             load_style(path)
-    for header, cause in (('{"format": 2}', "newer"), ('{"format": 1, "model": "x"}', "model x")):
+    for header, cause in (('{"format": 3}', "newer"), ('{"format": 1, "model": "x"}', "model x")):
         with zipfile.ZipFile(path, "w") as archive:
             archive.writestr("header.json", header)
         with pytest.raises(EdgedError, match=cause):

@@ -9,7 +9,8 @@ from unittest.mock import patch
 import cv2
 import numpy as np
 
-from edged.detect.channels import CHANNELS, usual_thresholds
+from edged.detect.calibration import usual_thresholds
+from edged.detect.channels import CHANNELS
 from edged.detect.learning import learn
 from edged.detect.scoring import own_scores
 from edged.detect.settings import Settings
@@ -24,8 +25,8 @@ from tests.support.rolls import network
 def without(*names):
     off = np.array([any(name in channel.name for name in names) for channel in CHANNELS])
 
-    def thresholds(patterned):
-        return usual_thresholds(patterned) * np.where(off, 1e6, 1).astype(np.float32)
+    def thresholds(weave):
+        return usual_thresholds(weave) * np.where(off, 1e6, 1).astype(np.float32)
 
     return {
         f"edged.{m}.usual_thresholds": thresholds for m in ("detect.learning", "stills.teaching")

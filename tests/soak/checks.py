@@ -136,7 +136,8 @@ def _flat(records, what, unit, unit_name):
     for name, both in windows.items():
         early, late = (median(getattr(sample, what) for sample in each) / unit for each in both)
         lines.append(f"{name}: {early:.0f} to {late:.0f} {unit_name} ({late / early - 1:+.1%})")
-        wrong += lines[-1:] * (abs(late / early - 1) > FLAT)
+        # The kernel may take back a resident page of a library at any time, so only growth counts.
+        wrong += lines[-1:] * (late / early - 1 > FLAT)
     return "\n".join(lines), wrong if windows else [*wrong, "nothing was measured"]
 
 

@@ -1,0 +1,60 @@
+"""The settings of the detection methods, for the config, the commands and the Python API alike."""
+
+from collections.abc import Mapping
+from typing import Annotated, Literal
+
+from pydantic import Field, ValidationError
+
+from edged.config.section import Section
+from edged.config.values import AnyCase
+from edged.errors import UsageError
+from edged.methods import NAMES
+from edged.methods.options import FeatureSet, Layer, Options
+
+MethodName = Annotated[Literal[NAMES], AnyCase]  # type: ignore[valid-type]
+
+
+class MethodSettings(Section):
+    fuse_derf: bool = Field(
+        default=Options.fuse_derf, description="wlrr: adds DERF to the VGG16 features"
+    )
+    layer: Annotated[Layer, AnyCase] = Field(
+        default=Options.layer, description="wlrr-paper, lrr, plrr: the VGG16 layer"
+    )
+    features: Annotated[FeatureSet, AnyCase] = Field(
+        default=Options.features, description="the same: VGG16 (deep), DERF, or both (fused)"
+    )
+    block_px: int = Field(
+        default=Options.block_px, ge=4, le=128, description="the same: the side of a block"
+    )
+    dimensions: int = Field(
+        default=Options.dimensions, ge=1, le=200, description="the same: M, what PCA keeps of each"
+    )
+    sparsity: float = Field(
+        default=Options.sparsity, gt=0, le=1000, description="the same: lambda, the weight of E"
+    )
+    c: float | None = Field(
+        default=None,
+        gt=0,
+        le=100,
+        description="untaught images only: the threshold in sds; the method's own if left out",
+    )
+    k: int | None = Field(
+        default=None, ge=1, le=16, description="dictionary: its atoms; learned if left out"
+    )
+
+    def options(self, name: str) -> Options:
+        return Options(name=name, **self.model_dump())
+
+
+def method_options(name: str, settings: Mapping[str, object]) -> Options:
+    if name not in NAMES:
+        raise UsageError(f"There is no method {name!r}. Choose from {', '.join(NAMES)}.")
+    named = {{"lambda": "sparsity", "M": "dimensions"}.get(k, k): v for k, v in settings.items()}
+    if unknown := named.keys() - MethodSettings.model_fields.keys():
+        known = ", ".join(MethodSettings.model_fields)
+        raise UsageError(f"There is no setting {min(unknown)!r}. Choose from {known}.")
+    try:
+        return MethodSettings.model_validate(named).options(name)
+    except ValidationError as error:
+        raise UsageError("\n".join(f"{e['loc'][0]}: {e['msg']}" for e in error.errors())) from None
