@@ -1,3 +1,4 @@
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -20,7 +21,14 @@ def build(
 ) -> None:
     """Fetch the VGG16 weights and export the ONNX files."""
     from edged.features.export import build_models
-    from edged.features.store import default_model_dir
+    from edged.features.store import DEEP, default_model_dir, model_path
 
-    for path in build_models(out or default_model_dir(), weights):
+    folder = out or default_model_dir()
+    written = build_models(folder, weights)
+    for path in written:
         print(printable(str(path)))
+    if model_path(folder, DEEP) not in written:
+        print(
+            "These weights end at conv2_2, so only the default detector's model was built.",
+            file=sys.stderr,
+        )

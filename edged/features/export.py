@@ -1,57 +1,127 @@
 """Writes the feature networks as ONNX graphs."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import onnx
+from google.protobuf.message import DecodeError
 from onnx import TensorProto, helper, numpy_helper
 
-from edged.features.layers import POOLED_BEFORE, Layer, grey_layers, prune
-from edged.features.store import DEPTHS, model_path
+from edged.arrays import Floats
+from edged.errors import EdgedError
+from edged.features.layers import Layer, grey_layers, prune
+from edged.features.store import DEEP, DEPTHS, LAYERS, MODEL_NAME, NAME_KEY, model_path, stride
 from edged.features.weights import load_weights
 from edged.files import write_atomically
 
+_ALL = (*DEPTHS, DEEP)
 
-def build_models(folder: Path, weights_file: Path | None = None) -> list[Path]:
-    layers = grey_layers(load_weights(weights_file))
+
+def build_models(
+    folder: Path, weights_file: Path | None = None, depths: Sequence[str] = _ALL
+) -> list[Path]:
+    """The stock models, which never replace or join a fine-tuned one."""
+    for depth in _ALL:
+        if (name := _name_in(model_path(folder, depth))) != MODEL_NAME:
+            raise EdgedError(
+                f"{folder}: holds the fine-tuned model {name!r}, which the stock model must not "
+                "replace or join. Copy in all that `edged finetune` wrote, or use another folder."
+            )
+    return write_models(folder, load_weights(weights_file, DEEP in depths), MODEL_NAME, depths)
+
+
+def write_models(
+    folder: Path, weights: Mapping[str, Floats], name: str, depths: Sequence[str] = _ALL
+) -> list[Path]:
+    """From tensors with torchvision's names. Weights that end before conv4_1 give no deep file."""
+    layers = grey_layers(weights)
+    models = {
+        depth: export(prune(layers[: len(pruned.channels)], pruned.channels))
+        for depth, pruned in DEPTHS.items()
+        if depth in depths
+    }
+    if DEEP in depths and len(layers) == len(LAYERS):
+        models[DEEP] = export_deep(layers)
     folder.mkdir(parents=True, exist_ok=True)
-    for name, depth in DEPTHS.items():
-        graph = export(prune(layers[: len(depth.channels)], depth.channels))
-        write_atomically(model_path(folder, name), graph.SerializeToString())
-    return [model_path(folder, name) for name in DEPTHS]
+    for depth, model in models.items():
+        helper.set_model_props(model, {NAME_KEY: name})
+        write_atomically(model_path(folder, depth), model.SerializeToString())
+    return [model_path(folder, depth) for depth in models]
 
 
 def export(layers: Sequence[Layer]) -> onnx.ModelProto:
     """Grey pixels (n, 1, h, w) in; the last layer's mean over 4 px cells (n, h/4, w/4, c) out."""
-    nodes: list[onnx.NodeProto] = []
+    nodes, last = _convolutions(len(layers)), list(LAYERS)[len(layers) - 1]
+    cell = [4 // stride(last)] * 2
+    nodes.append(helper.make_node("AveragePool", [last], ["mean"], kernel_shape=cell, strides=cell))
+    nodes.append(helper.make_node("Transpose", ["mean"], ["cells"], perm=[0, 2, 3, 1]))
+    return _model(nodes, layers, {"cells": ["n", "rows", "columns", len(layers[-1].bias)]})
+
+
+def export_deep(layers: Sequence[Layer]) -> onnx.ModelProto:
+    """Grey pixels (n, 1, h, w) in; every layer's maps (n, c, rows, columns) out, by its name."""
+    outputs: dict[str, list[str | int]] = {
+        name: ["n", len(layer.bias), f"{name}_rows", f"{name}_columns"]
+        for name, layer in zip(LAYERS, layers, strict=True)
+    }
+    return _model(_convolutions(len(layers)), layers, outputs)
+
+
+def cut_after(path: Path, layer: str) -> bytes:
+    """The deep model without the later layers, which onnxruntime would compute regardless."""
+    whole = onnx.load(path)
+    model = onnx.utils.Extractor(whole).extract_model(["pixels"], [layer])
+    model.metadata_props.extend(whole.metadata_props)
+    return bytes(model.SerializeToString())
+
+
+def _convolutions(count: int) -> list[onnx.NodeProto]:
+    nodes, source = [], "pixels"
+    for number, name in enumerate(list(LAYERS)[:count]):
+        if number and stride(name) > stride(source):
+            nodes.append(
+                helper.make_node(
+                    "MaxPool",
+                    [source],
+                    [f"pool{number}"],
+                    kernel_shape=[2, 2],
+                    strides=[2, 2],
+                    ceil_mode=1,
+                )
+            )
+            source = f"pool{number}"
+        inputs = [source, f"weight{number}", f"bias{number}"]
+        nodes.append(helper.make_node("Conv", inputs, [f"sums{number}"], pads=[1, 1, 1, 1]))
+        nodes.append(helper.make_node("Relu", [f"sums{number}"], [name]))
+        source = name
+    return nodes
+
+
+def _model(
+    nodes: list[onnx.NodeProto], layers: Sequence[Layer], outputs: dict[str, list[str | int]]
+) -> onnx.ModelProto:
     tensors = []
-
-    def add(operator: str, *constants: str, **attributes: list[int]) -> None:
-        source = nodes[-1].output[0] if nodes else "pixels"
-        result = f"{operator.lower()}{len(nodes)}"
-        nodes.append(helper.make_node(operator, [source, *constants], [result]))
-        nodes[-1].attribute.extend(helper.make_attribute(*item) for item in attributes.items())
-
-    cell = 4
     for number, layer in enumerate(layers):
-        if number == POOLED_BEFORE:
-            add("MaxPool", kernel_shape=[2, 2], strides=[2, 2])
-            cell //= 2
         tensors.append(numpy_helper.from_array(layer.weight, f"weight{number}"))
         tensors.append(numpy_helper.from_array(layer.bias, f"bias{number}"))
-        add("Conv", f"weight{number}", f"bias{number}", pads=[1, 1, 1, 1])
-        add("Relu")
-    add("AveragePool", kernel_shape=[cell, cell], strides=[cell, cell])
-    add("Transpose", perm=[0, 2, 3, 1])
-    nodes[-1].output[0] = "cells"
-    cells: list[str | int] = ["n", "rows", "columns", len(layers[-1].bias)]
     graph = helper.make_graph(
         nodes,
         "vgg16",
         [helper.make_tensor_value_info("pixels", TensorProto.FLOAT, ["n", 1, "lines", "width"])],
-        [helper.make_tensor_value_info("cells", TensorProto.FLOAT, cells)],
+        [
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)
+            for name, shape in outputs.items()
+        ],
         tensors,
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
     onnx.checker.check_model(model)
     return model
+
+
+def _name_in(path: Path) -> str:
+    try:
+        entries = onnx.load(path).metadata_props
+    except (FileNotFoundError, DecodeError):  # Building is the cure for both.
+        return MODEL_NAME
+    return str({entry.key: entry.value for entry in entries}.get(NAME_KEY, MODEL_NAME))

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from edged.arrays import Floats
+from edged.features.store import LAYERS
 
 _IMAGENET_MEAN = np.array([0.485, 0.456, 0.406])
 _IMAGENET_SD = np.array([0.229, 0.224, 0.225])
@@ -18,16 +19,18 @@ POOLED_BEFORE = 2
 
 @dataclass(frozen=True)
 class Layer:
-    """A 3 x 3 convolution followed by a ReLU. Layer number POOLED_BEFORE follows a max pool."""
+    """A 3 x 3 convolution followed by a ReLU."""
 
     weight: Floats
     bias: Floats
 
 
 def grey_layers(weights: Mapping[str, Floats]) -> list[Layer]:
-    """conv1_1 to conv2_2, with the three colours and their normalisation folded into one."""
+    """As far as the weights go, with the three colours and their normalisation folded into one."""
     first, *rest = (
-        Layer(weights[f"features.{n}.weight"], weights[f"features.{n}.bias"]) for n in (0, 2, 5, 7)
+        Layer(weights[f"features.{n}.weight"], weights[f"features.{n}.bias"])
+        for n in LAYERS.values()
+        if f"features.{n}.weight" in weights
     )
     per_colour = first.weight / _IMAGENET_SD[:, None, None]
     weight = GREY_SD * per_colour.sum(axis=1, keepdims=True)

@@ -1,8 +1,7 @@
 """Runs the feature networks on the best provider that really loads."""
 
-import contextlib
-import ctypes
-import io
+import threading
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -11,31 +10,37 @@ import onnxruntime as ort
 
 from edged.arrays import Floats
 from edged.errors import EdgedError
-from edged.features.store import DEPTHS, model_path
+from edged.features.blocks import block_starts, mean_weights, pieces
+from edged.features.sessions import PROVIDERS, load_session, model_name
+from edged.features.store import DEPTHS, LAYERS, ensure_deep_model, model_path, stride
 
-PROVIDERS = {
-    "tensorrt": "TensorrtExecutionProvider",
-    "cuda": "CUDAExecutionProvider",
-    "cpu": "CPUExecutionProvider",
-}
 # Columns at a time on the CPU, so that the activations stay in its cache.
 _CPU_CHUNK = 256
 _CELL = 4
+_PIECE_PX = 256
 
 
 class Network:
-    """`provider` is the one in use, which under `auto` is the best that loaded."""
+    """`provider` is the one in use, which under `auto` is the best that loaded.
+
+    `name` tells the stock model from a fine-tuned one.
+    """
 
     def __init__(self, folder: Path, provider: str = "auto") -> None:
         ort.set_default_logger_severity(4)
+        self._folder, self._loading = folder, threading.Lock()
+        self._layers: dict[str, Any] = {}
         failure = None
         for candidate in PROVIDERS if provider == "auto" else [provider]:
             try:
-                self._sessions = {depth: _load(folder, depth, candidate) for depth in DEPTHS}
+                self._sessions = {
+                    depth: load_session(model_path(folder, depth), candidate) for depth in DEPTHS
+                }
             except EdgedError as error:
                 failure = error
                 continue
             self.provider = candidate
+            self.name = model_name(next(iter(self._sessions.values())))
             return
         raise failure or AssertionError
 
@@ -53,63 +58,35 @@ class Network:
             parts.append(cells[:, first : first + chunk // _CELL])
         return np.concatenate(parts, axis=1)
 
+    def block_features(self, pixels: Floats, layer: str, block_px: int) -> Floats:
+        """(rows, columns, channels): block means of an unpruned layer, enlarged to the pixels.
 
-def _load(folder: Path, depth: str, provider: str) -> Any:
-    path = model_path(folder, depth)
-    if provider != "cpu":
-        _prepare_gpu(provider)
-    options = ort.SessionOptions()
-    options.intra_op_num_threads = 1  # Each inspector process has one core.
-    options.log_severity_level = 4
-    try:
-        # onnxruntime prints its complaints, and then carries on with another provider.
-        with contextlib.redirect_stdout(io.StringIO()):
-            session = ort.InferenceSession(path, options, [_with_options(provider)])
-    except Exception as error:  # onnxruntime's errors share no base class.
-        if provider != "cpu":
-            raise _unavailable(provider, str(error)) from error
-        raise EdgedError(f"{path}: not a usable model. Run `edged model build`.") from error
-    if session.get_providers()[0] != PROVIDERS[provider]:
-        raise _unavailable(provider, "its libraries or a GPU are missing")
-    session.disable_fallback()
-    if provider != "cpu":
-        try:  # Engines are built, and missing libraries found out, only at the first run.
-            session.run(None, {"pixels": np.zeros((1, 1, 96, 4096), np.float32)})
-        except Exception as error:
-            raise _unavailable(provider, str(error)) from error
-    return session
+        The pixels have mean 0 and sd 1, and any size. `blocks.block_starts` places the blocks.
+        """
+        session, step = self.load_layer(layer), stride(layer)
+        # What the padding reaches, and one more value for the enlargement.
+        halo = sum(stride(name) for name in LAYERS if name <= layer) + 2 * step
+        counts = [len(block_starts(side, block_px)) for side in pixels.shape]
+        result = np.empty((counts[0], counts[1], session.get_outputs()[0].shape[1]), np.float32)
+        axes = (pieces(side, block_px, _PIECE_PX, halo, step) for side in pixels.shape)
+        for rows, columns in product(*axes):
+            window = np.ascontiguousarray(pixels[rows.pixels, columns.pixels], np.float32)
+            [[maps]] = session.run(None, {"pixels": window[None, None]})
+            down = mean_weights(rows, maps.shape[1], step)
+            across = mean_weights(columns, maps.shape[2], step)
+            result[rows.blocks, columns.blocks] = (down @ maps @ across.T).transpose(1, 2, 0)
+        return result
 
-
-def _prepare_gpu(provider: str) -> None:
-    if PROVIDERS[provider] not in ort.get_available_providers():
-        raise _unavailable(provider, "this build of onnxruntime lacks it")
-    try:
-        ctypes.CDLL("libcuda.so.1")
-    except OSError as error:
-        raise _unavailable(provider, "no NVIDIA driver is installed") from error
-    with contextlib.redirect_stdout(io.StringIO()):
-        ort.preload_dlls()
-    if provider == "tensorrt":
-        with contextlib.suppress(ImportError):  # The system may have TensorRT instead.
-            __import__("tensorrt_libs")
-
-
-def _with_options(provider: str) -> tuple[str, dict[str, object]]:
-    options: dict[str, dict[str, object]] = {
-        "tensorrt": {
-            # One engine for every tile shape; otherwise each new shape builds another.
-            "trt_profile_min_shapes": "pixels:1x1x8x8",
-            "trt_profile_opt_shapes": "pixels:1x1x96x4096",
-            "trt_profile_max_shapes": "pixels:1x1x128x32768",
-        },
-        # The cloth's width changes as it wanders, and a search for each would stall inspection.
-        "cuda": {"cudnn_conv_algo_search": "HEURISTIC", "use_tf32": 0},
-    }
-    return PROVIDERS[provider], options.get(provider, {})
-
-
-def _unavailable(provider: str, cause: str) -> EdgedError:
-    return EdgedError(
-        f"inspection.provider: {provider} did not load: {cause}. Install the NVIDIA driver and "
-        f"edged's `{provider}` extra, or choose auto or cpu."
-    )
+    def load_layer(self, layer: str) -> Any:
+        """Loads the unpruned network as far as `layer`, once. Call it early to fail early."""
+        with self._loading:
+            if layer not in self._layers:
+                path = ensure_deep_model(self._folder, self.name)
+                session = load_session(path, self.provider, layer)
+                if model_name(session) != self.name:
+                    raise EdgedError(
+                        f"{path}: belongs to the model {model_name(session)!r}, but the file "
+                        f"beside it to {self.name!r}. Copy both files from one model's folder."
+                    )
+                self._layers[layer] = session
+            return self._layers[layer]

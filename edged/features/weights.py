@@ -1,4 +1,4 @@
-"""The first four VGG16 convolutions, from the model hub or a local file, checksummed."""
+"""VGG16's convolutions up to conv4_1, from the model hub or a local file, checksummed."""
 
 import hashlib
 import math
@@ -15,6 +15,8 @@ from safetensors import SafetensorError, safe_open
 from edged.errors import EdgedError
 
 TIMEOUT_S = 8
+# Weights and biases up to conv2_2, which are all that the default model may ask for.
+_SHALLOW_TENSORS = 8
 _FLOAT32 = np.dtype("<f4")
 
 
@@ -46,12 +48,19 @@ def read_manifest() -> Manifest:
     return Manifest(**table, tensors=tensors)
 
 
-def load_weights(local: Path | None = None) -> dict[str, NDArray[np.float32]]:
-    """Tensors by their torchvision names. `local` is any safetensors file that holds them."""
+def load_weights(local: Path | None = None, deep: bool = True) -> dict[str, NDArray[np.float32]]:
+    """Tensors by their torchvision names. `local` is any safetensors file that holds them.
+
+    They end at conv2_2 unless `deep`, and also if `local` does.
+    """
     manifest = read_manifest()
-    weights = {}
-    for tensor in manifest.tensors:
+    weights: dict[str, NDArray[np.float32]] = {}
+    for tensor in manifest.tensors[: None if deep else _SHALLOW_TENSORS]:
         data = _fetch(manifest, tensor) if local is None else _read(manifest, tensor, local)
+        if data is None:
+            if len(weights) == _SHALLOW_TENSORS:
+                break
+            raise _failure(manifest, local, f"it has no tensor {tensor.name}")
         if hashlib.sha256(data).hexdigest() != tensor.sha256:
             raise _failure(manifest, local, f"{tensor.name} has the wrong checksum")
         weights[tensor.name] = np.frombuffer(data, _FLOAT32).reshape(tensor.shape).copy()
@@ -74,13 +83,13 @@ def _fetch(manifest: Manifest, tensor: Tensor) -> bytes:
     raise _failure(manifest, None, f"the server answered a range read with {reply.status_code}")
 
 
-def _read(manifest: Manifest, tensor: Tensor, path: Path) -> bytes:
+def _read(manifest: Manifest, tensor: Tensor, path: Path) -> bytes | None:
     try:
         path.open("rb").close()  # safetensors reports every failure to open as a missing file.
         with safe_open(path, framework="numpy") as file:
             names = file.keys()
             if tensor.name not in names:
-                raise _failure(manifest, path, f"it has no tensor {tensor.name}")
+                return None
             stored = file.get_slice(tensor.name)
             if stored.get_dtype() != "F32" or tuple(stored.get_shape()) != tensor.shape:
                 cause = f"{tensor.name} is not float32 of shape {tensor.shape}"
