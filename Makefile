@@ -4,7 +4,7 @@ READY := .venv/.ready
 CAMERAS := .venv/.cameras
 TRAINING := .venv/.training
 
-.PHONY: demo test lint qualify soak
+.PHONY: demo test lint qualify comparison soak
 
 demo: $(READY)
 	$(BIN)/edged demo
@@ -24,6 +24,11 @@ qualify: $(CAMERAS)
 	@test -d "$(CLOTH)" || { echo "Usage: make qualify CLOTH=DIR (see docs/figures.md)"; exit 2; }
 	$(BIN)/python -m tests.support.prepare
 	CLOTH="$(CLOTH)" $(BIN)/pytest tests/qualify -s -v -k "$(ONLY)"
+
+# Writes docs/comparison.md. REDO="wlrr lrr" measures those rows, and keeps the last run's others.
+comparison: $(READY)
+	@test -d "$(CLOTH)" || { echo "Usage: make comparison CLOTH=DIR (see docs/figures.md)"; exit 2; }
+	$(BIN)/python -m tests.qualify.comparison "$(CLOTH)" $(REDO)
 
 # Kills, freezes, full disks, clock jumps and reloads, until both figures are reached.
 MINUTES ?= 30
