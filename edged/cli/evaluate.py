@@ -1,62 +1,113 @@
 import json
+import time
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from edged.cli.arguments import MethodName, MmPerPixel, ProviderName
-from edged.cli.shared import complain, open_network
+from edged.cli.arguments import MethodSettings, MmPerPixel, ModelDir, ProviderName
+from edged.cli.shared import complain, method_options, open_network
 from edged.errors import EdgedError
+from edged.methods import NAMES
 from edged.text import printable
+
+if TYPE_CHECKING:
+    from edged.stills.metrics import Outcome
+
+MethodNames = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--method",
+        metavar="NAME,...",
+        help=f"One or more of {', '.join(NAMES)}; or all.  [default: {NAMES[0]}]",
+    ),
+]
 
 
 def evaluate(
     folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="Holds clean/, defective/ and masks/.")
+        Path,
+        typer.Argument(
+            metavar="DIR", help="Holds clean/, defective/ and masks/, or an MVTec AD category."
+        ),
     ],
     taught: Annotated[
-        bool, typer.Option("--taught", help="Teach each fabric from teach/<fabric>/ first.")
+        bool, typer.Option("--taught", help="Teach from teach/<fabric>/ or train/good/ first.")
     ] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-    method: MethodName = "wlrr",
+    as_json: Annotated[bool, typer.Option("--json", help="Print a JSON object a method.")] = False,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Write plots and the worst mistakes here.")
+    ] = None,
+    methods: MethodNames = None,
+    method_settings: MethodSettings = None,
+    model: ModelDir = None,
     mm_per_pixel: MmPerPixel = 0.2,
     provider: ProviderName = "auto",
 ) -> None:
-    """Score the detector on a labelled set of images."""
+    """Score one method or several on a labelled set of images."""
     from edged.detect.settings import Settings
+    from edged.stills.curves import write_plots
     from edged.stills.evaluation import evaluate_folder
+    from edged.stills.labelled import read_cases, read_fabrics
     from edged.stills.metrics import summarise
+    from edged.stills.sheet import Sheet
+    from edged.stills.tables import by_method, by_type
 
-    network, settings = open_network(provider), Settings(mm_per_pixel, mm_per_pixel)
-    outcomes, failed = [], False
-    for outcome in evaluate_folder(folder, network, settings, taught):
-        if isinstance(outcome, EdgedError):
-            failed = complain(outcome)
-        else:
-            outcomes.append(outcome)
-    summary = {"method": method, "taught": taught} | summarise(outcomes)
-    print(json.dumps(summary) if as_json else _as_text(summary))
+    chosen = {name: method_options(name, method_settings) for name in _names(methods)}
+    several = len(chosen) > 1
+    # A mistake in the folders is told once, and before the slow work.
+    read_cases(folder)
+    if taught:
+        read_fabrics(folder)
+    if out:
+        out.mkdir(parents=True, exist_ok=True)
+    network = open_network(provider, model)
+    subject = f"{printable(folder.resolve().name)}, {'taught' if taught else 'untaught'}"
+    outcomes, summaries, failed = {}, [], False
+    for name, options in chosen.items():
+        settings, sheet = Settings(mm_per_pixel, mm_per_pixel, method=options), Sheet()
+        prefix = f"{name}: " if several else ""
+        try:
+            run = evaluate_folder(folder, network, settings, taught, sheet.add if out else None)
+        except EdgedError as error:
+            if not several:
+                raise
+            failed = complain(f"{prefix}{error}")
+            continue
+        outcomes[name], speed, complete = _collect(run, prefix)
+        failed |= not complete
+        summary = {"method": name, "taught": taught} | summarise(outcomes[name])
+        summaries.append(summary | {"megapixels_per_second": speed} if several else summary)
+        if as_json:
+            print(json.dumps(summaries[-1]), flush=True)
+        if out:
+            sheet.write(out, name, subject)
+    if summaries and not as_json:
+        print(by_method(summaries) if several else by_type(summaries[0]))
+    if out:
+        write_plots(out, subject, outcomes)
     raise typer.Exit(int(failed))
 
 
-def _as_text(summary: dict[str, Any]) -> str:
-    def figure(value: float | None) -> str:
-        return f"{'-' if value is None else format(value, '.3f'):>7}"
+def _names(given: list[str] | None) -> list[str]:
+    names = [name.strip() for each in given or NAMES[:1] for name in each.split(",")]
+    if unknown := [name for name in names if name not in (*NAMES, "all")]:
+        message = f"{unknown[0]!r} is not one of {', '.join(NAMES)} or all"
+        raise typer.BadParameter(message, param_hint="--method")
+    return list(NAMES) if "all" in names else names
 
-    rows = [*summary["by_type"].items(), ("all", summary)]
-    width = max(len("type"), *(len(printable(name)) for name, _ in rows))
-    headings = "".join(f"{name:>7}" for name in ("AUROC", "TPR", "FPR", "PPV", "NPV", "F"))
-    lines = [
-        f"Found {summary['found']} of {summary['defective']} defective images; "
-        f"flagged {summary['flagged']} of {summary['clean']} clean ones.",
-        "",
-        f"{'type':<{width}}{'found':>10}{headings}",
-    ]
-    for name, row in rows:
-        figures = "".join(map(figure, [row["image_auroc"], *row["pixel"].values()]))
-        found = f"{row['found']}/{row['defective']}"
-        lines.append(f"{printable(name):<{width}}{found:>10}{figures}")
-    for title, key in (("Missed", "missed_images"), ("Flagged", "flagged_images")):
-        if summary[key]:
-            lines += ["", printable(f"{title}: {', '.join(summary[key])}")]
-    return "\n".join(lines)
+
+def _collect(
+    run: "Iterable[Outcome | EdgedError]", prefix: str
+) -> tuple[list["Outcome"], float, bool]:
+    """The outcomes, the megapixels a second, and whether every image had an outcome."""
+    outcomes, complete, began = [], True, time.perf_counter()
+    for outcome in run:
+        if isinstance(outcome, EdgedError):
+            complain(f"{prefix}{outcome}")
+            complete = False
+        else:
+            outcomes.append(outcome)
+    megapixels = sum(sum(outcome.pixels) for outcome in outcomes) / 1e6
+    return outcomes, round(megapixels / (time.perf_counter() - began), 3), complete

@@ -1,6 +1,6 @@
 """Runs the detector over a labelled set."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,12 +14,18 @@ from edged.stills.batch import for_each_image
 from edged.stills.labelled import Case, fabric_of, read_cases, read_fabrics
 from edged.stills.metrics import Outcome, compare
 from edged.stills.picture import inspect_picture
+from edged.stills.result import Result
 from edged.stills.teaching import teach_from_files
 
 
 def evaluate_folder(
-    folder: Path, network: Network, settings: Settings, taught: bool
+    folder: Path,
+    network: Network,
+    settings: Settings,
+    taught: bool,
+    witness: Callable[[Outcome, Pixels, Result, Mask], None] | None = None,
 ) -> Iterator[Outcome | EdgedError]:
+    """Teaches at once, and inspects as it is read. `witness` is called from several threads."""
     cases = {case.image: case for case in read_cases(folder)}
     fabrics = read_fabrics(folder) if taught else {}
     styles = {
@@ -31,7 +37,10 @@ def evaluate_folder(
         result = inspect_picture(
             pixels, network, settings, styles.get(fabric_of(file, styles) or "")
         )
-        return compare(file.name, cases[file].defect_type, result, truth)
+        outcome = compare(cases[file].name, cases[file].defect_type, result, truth)
+        if witness:
+            witness(outcome, pixels, result, truth)
+        return outcome
 
     return (outcome for _, outcome in for_each_image(list(cases), judge, "Evaluating"))
 

@@ -1,4 +1,4 @@
-"""Reads the layout of a labelled set of images."""
+"""Reads a labelled set of images, in our own layout or that of MVTec AD."""
 
 import re
 from collections.abc import Collection
@@ -11,6 +11,7 @@ from edged.image_folders import image_files
 
 @dataclass(frozen=True)
 class Case:
+    name: str
     image: Path
     mask: Path | None = None
     defect_type: str | None = None
@@ -18,17 +19,64 @@ class Case:
 
 
 def read_cases(folder: Path) -> list[Case]:
-    clean, defective = _images(folder / "clean"), _images(folder / "defective")
-    if not clean and not defective:
+    if not folder.is_dir():
+        raise EdgedError(f"{folder}: {'not a' if folder.exists() else 'no such'} folder")
+    if cases := _mvtec_cases(folder) if _is_mvtec(folder) else _own_cases(folder):
+        return cases
+    if sets := [each.name for each in _folders(folder) if _is_own(each) or _is_mvtec(each)]:
         raise EdgedError(
-            f"{folder}: no labelled images. Put them in the folders clean/ and defective/, "
-            "with a mask of the same name in masks/ for each defective one."
+            f"{folder}: its labelled sets are one level down ({_some(sets)}). "
+            f"Evaluate one at a time, such as {folder / sets[0]}"
         )
+    raise EdgedError(
+        f"{folder}: no labelled images. Put them in the folders clean/ and defective/, "
+        "with a mask of the same name in masks/ for each defective one, "
+        "or as in MVTec AD: test/good/, test/TYPE/ and ground_truth/TYPE/NAME_mask.png."
+    )
+
+
+def _is_own(folder: Path) -> bool:
+    return bool(_images(folder / "clean") or _images(folder / "defective"))
+
+
+def _is_mvtec(folder: Path) -> bool:
+    marks = "test", "ground_truth", "train/good"
+    return not _is_own(folder) and any((folder / mark).is_dir() for mark in marks)
+
+
+def _own_cases(folder: Path) -> list[Case]:
+    defective = _images(folder / "defective")
     masks = {mask.stem: mask for mask in _images(folder / "masks")}
     if lacking := [image.name for image in defective if image.stem not in masks]:
-        raise EdgedError(f"{folder / 'masks'}: no mask for {', '.join(lacking[:5])}")
-    cases = [Case(image, masks[image.stem], _defect_type(image.stem)) for image in defective]
-    return cases + [Case(image) for image in clean]
+        raise EdgedError(f"{folder / 'masks'}: no mask for {_some(lacking)}")
+    cases = [Case(each.name, each, masks[each.stem], _defect_type(each.stem)) for each in defective]
+    return cases + [Case(image.name, image) for image in _images(folder / "clean")]
+
+
+def _mvtec_cases(folder: Path) -> list[Case]:
+    test, cases = folder / "test", []
+    for kind in (each.name for each in _folders(test) if each.name != "good"):
+        truth, images = folder / "ground_truth" / kind, _images(test / kind)
+        masks = {mask.stem: mask for mask in _images(truth)}
+        if lacking := [f"{one.stem}_mask.png" for one in images if f"{one.stem}_mask" not in masks]:
+            raise EdgedError(
+                f"{truth}: lacks {_some(lacking)}. Each image in test/{kind}/ needs its mask; "
+                "images of good cloth belong in test/good/."
+            )
+        cases += [Case(f"{kind}/{i.name}", i, masks[f"{i.stem}_mask"], kind) for i in images]
+    cases += [Case(f"good/{image.name}", image) for image in _images(test / "good")]
+    if not cases or _images(test):
+        problem = "has images outside any type's folder" if _images(test) else "no images to test"
+        raise EdgedError(f"{test}: {problem}. Put them in test/good/ and test/TYPE/.")
+    return cases
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
+
+
+def _folders(folder: Path) -> list[Path]:
+    return sorted(each for each in folder.glob("*/") if not each.name.startswith("."))
 
 
 def _images(folder: Path) -> list[Path]:
@@ -44,6 +92,11 @@ def _defect_type(stem: str) -> str:
 
 def read_fabrics(folder: Path) -> dict[str, list[Path]]:
     """The teaching images of each fabric."""
+    if _is_mvtec(folder):
+        good = folder / "train" / "good"
+        if not _images(good):
+            raise EdgedError(f"{good}: no images to teach from. Put good cloth there.")
+        return {folder.name: _images(good)}
     teach = folder / "teach"
     folders = [teach, *sorted(teach.glob("*/"))]
     fabrics = {each.name: images for each in folders if (images := _images(each))}

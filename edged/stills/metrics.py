@@ -9,7 +9,7 @@ import numpy as np
 
 from edged.arrays import Mask
 from edged.quality.tracker import Box
-from edged.stills.picture import Result
+from edged.stills.result import Result
 
 NEAR_PX = 16
 LARGEST_BOX = 16

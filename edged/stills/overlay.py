@@ -6,16 +6,21 @@ import cv2
 import numpy as np
 
 from edged.arrays import Pixels
-from edged.stills.picture import Result
+from edged.stills.result import Result
 
 _RED, _AMBER = (40, 40, 255), (0, 190, 255)
 _BOX_MARGIN = 6
 
 
+def as_bgr(pixels: Pixels) -> Pixels:
+    """Eight bits and three colours, to draw on."""
+    shown = cv2.convertScaleAbs(pixels, alpha=255 / np.iinfo(pixels.dtype).max)
+    return cv2.cvtColor(shown, cv2.COLOR_GRAY2BGR if shown.ndim == 2 else cv2.COLOR_RGB2BGR)
+
+
 def write_pictures(folder: Path, stem: str, pixels: Pixels, result: Result) -> None:
     mask = result.mask.astype(np.uint8) * 255
-    shown = cv2.convertScaleAbs(pixels, alpha=255 / np.iinfo(pixels.dtype).max)
-    shown = cv2.cvtColor(shown, cv2.COLOR_GRAY2BGR if shown.ndim == 2 else cv2.COLOR_RGB2BGR)
+    shown = as_bgr(pixels)
     outlines, _ = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     cv2.drawContours(shown, outlines, -1, _RED)
     for defect in result.defects:
