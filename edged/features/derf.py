@@ -31,7 +31,7 @@ def derf(pixels: Floats, step: int) -> Floats:
 def _describe(window: Floats, rows: Piece, columns: Piece) -> Floats:
     height, width = window.shape
     angles = 2 * np.pi * np.arange(RING_POINTS) / RING_POINTS
-    samples = []
+    samples: list[Floats] = []
     for radius, (finer, coarser) in zip(RADII, pairwise(_blurred(window)), strict=True):
         ring = np.round(radius * np.array([np.sin(angles), np.cos(angles)])).astype(int)
         down, across = ring if samples else np.pad(ring, [(0, 0), (1, 0)])
@@ -45,7 +45,7 @@ def _blurred(window: Floats) -> Iterator[Floats]:
     """The positive part of each directional derivative (h, w, DIRECTIONS), at each scale."""
     angles = 2 * np.pi * np.arange(DIRECTIONS) / DIRECTIONS
     directions = np.array([np.sin(angles), np.cos(angles)], np.float32)
-    gradient = np.stack(np.gradient(window), axis=-1).reshape(-1, 2)
+    gradient = np.stack([np.gradient(window, axis=axis) for axis in (0, 1)], axis=-1).reshape(-1, 2)
     maps: Floats = np.maximum(gradient @ directions, 0).reshape(*window.shape, DIRECTIONS)
     for before, scale in pairwise((0, *SCALES)):
         sd = (scale**2 - before**2) ** 0.5

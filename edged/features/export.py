@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import onnx
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 from onnx import TensorProto, helper, numpy_helper
+from threadpoolctl import threadpool_limits
 
 from edged.arrays import Floats
 from edged.errors import EdgedError
@@ -35,11 +36,12 @@ def write_models(
 ) -> list[Path]:
     """From tensors with torchvision's names. Weights that end before conv4_1 give no deep file."""
     layers = grey_layers(weights)
-    models = {
-        depth: export(prune(layers[: len(pruned.channels)], pruned.channels))
-        for depth, pruned in DEPTHS.items()
-        if depth in depths
-    }
+    with threadpool_limits(1):  # On a busy machine, BLAS's threads mostly wait for each other.
+        models = {
+            depth: export(prune(layers[: len(pruned.channels)], pruned.channels))
+            for depth, pruned in DEPTHS.items()
+            if depth in depths
+        }
     if DEEP in depths and len(layers) == len(LAYERS):
         models[DEEP] = export_deep(layers)
     folder.mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,7 @@ from edged.errors import EdgedError
 from edged.features.export import export
 from edged.features.layers import GREY_MEAN, GREY_SD, grey_layers
 from edged.features.network import Network
-from edged.features.store import DEPTHS, ensure_models
+from edged.features.store import DEPTHS, ensure_models, model_path
 from edged.features.weights import load_weights
 from edged.simulator import Cloth, Loom
 from tests.support.daemon import edged
@@ -96,6 +96,7 @@ def test_builds_from_a_local_file_and_names_a_damaged_model(weights, tmp_path):
     pixels = cloth(32, 64)
     expected = network().features(pixels, "conv1_2")
     assert np.allclose(Network(tmp_path, "cpu").features(pixels, "conv1_2"), expected, atol=1e-3)
-    next(tmp_path.glob("*.onnx")).write_bytes(b"half a model")
+    assert built.stdout.split() == [str(model_path(tmp_path, one)) for one in ("conv1_2", "deep")]
+    model_path(tmp_path, "conv1_2").write_bytes(b"half a model")
     with pytest.raises(EdgedError, match="edged model build"):
         Network(tmp_path, "cpu")

@@ -14,7 +14,7 @@ from edged.features.weights import load_weights, read_manifest
 
 @pytest.fixture(scope="module")
 def published():
-    return load_weights()
+    return load_weights(deep=False)
 
 
 def test_the_pinned_revision_has_the_four_convolutions(published):
