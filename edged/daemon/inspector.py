@@ -5,12 +5,14 @@ import structlog
 from edged.cloth.tiles import Tile
 from edged.daemon.stage import Stage
 from edged.daemon.wire import Job, Queue
+from edged.detect.measure import warm_up
 from edged.detect.scoring import inspect_tile
 from edged.features.network import Network
 
 
 def run_inspector(stage: Stage) -> None:
     network = Network(stage.models, stage.board.provider.decode() or "auto")
+    warm_up(stage.config.inspection.options, network)
     structlog.get_logger().info("network loaded", provider=network.provider)
     stage.board.provider = network.provider.encode()
     jobs = Queue(stage, "jobs", sends=False, binds=False)

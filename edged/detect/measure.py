@@ -215,3 +215,10 @@ def _swatch(tiles: Sequence[Tile]) -> Floats:
         lit = tile.planes()[:, tile.above : tile.above + tile.count] + tile.lamps[:, None]
         parts.append(lit[..., start : start + width])
     return np.concatenate(parts, axis=1)
+
+
+def warm_up(method: Options, network: Network) -> None:
+    """Loads whatever the method needs, so that a lack shows before the cloth runs."""
+    if method.name != DEFAULT:
+        noise = np.random.default_rng(0).standard_normal((64, 64), np.float32)
+        published(method.name).saliency(noise, method, network)

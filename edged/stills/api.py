@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import ThreadpoolController
 
 from edged.arrays import Pixels
 from edged.config.method import method_options
@@ -43,7 +44,13 @@ def inspect(
     wanted = options if method or settings else None
     taught = load_style(Path(style), network.name, wanted).style if style else None
     scale = mm_per_pixel, mm_per_pixel, smallest_defect_mm
-    return inspect_picture(pixels, network, Settings(*scale, method=options), taught)
+    with _libraries().limit(limits=1):  # Threads only slow matrices this small.
+        return inspect_picture(pixels, network, Settings(*scale, method=options), taught)
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 @cache
