@@ -45,4 +45,9 @@ def as_published(
         x, y, width, height, area = boxes[label].tolist()
         kind = classify(width * scale[0], height * scale[1], area * scale.prod(), False)
         defects.append(Spotted(Box(x, y, x + width, y + height), float(peaks[label]), kind))
-    return result_of(defects, kept[labels], float(scores.max()))
+    # Some speck is always over the threshold, so a clean picture is ranked by its best run.
+    runs = (
+        np.ones(shape, np.uint8) for shape in ((1, settings.pinhole_px), (settings.pinhole_px, 1))
+    )
+    peak = max(float(cv2.erode(scores, run).max()) for run in runs)
+    return result_of(defects, kept[labels], peak)

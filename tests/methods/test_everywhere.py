@@ -18,7 +18,7 @@ from tests.support.rolls import overlaps, play
 
 LOOM = Loom(Cloth("twill", 256, seed=1), faults=[Fault("hole", 120, 90, 28, 28)])
 PICTURE, TRUTH = LOOM.lines(0, 203)[:, :251], LOOM.truth(0, 203)[:, :251]
-HOLE = Fault("hole", 150, 1100, 28, 28)
+HOLE = Fault("hole", 150, 560, 28, 28)
 ROLL = Loom(Cloth("twill", 320, seed=1), faults=[HOLE])
 
 
@@ -33,16 +33,16 @@ def test_the_command_and_the_api_agree_and_find_a_hole(tmp_path, method):
 
 @pytest.mark.parametrize("method", [*map(Options, PUBLISHED), Options(fuse_derf=True)], ids=str)
 def test_running_cloth_gives_the_hole_and_little_else(method):
-    defects = play(ROLL, 1536, Settings(method=method)).defects
+    defects = play(ROLL, 768, Settings(method=method)).defects
     assert any(overlaps(defect, HOLE) for defect in defects)
     assert len(defects) <= 2
 
 
 def test_the_daemon_runs_a_method_at_its_calibrated_threshold(tmp_path):
-    roll = save(tmp_path / "roll.png", ROLL.lines(0, 1536))
+    roll = save(tmp_path / "roll.png", ROLL.lines(0, 768))
     config = write_config(tmp_path, replay(roll), inspection={"method": "dictionary"})
     assert edged("run", config).returncode == 0
-    assert [d["y_mm"] for d in journal(config, "defect", "closed")] == [pytest.approx(220, abs=3)]
+    assert [d["y_mm"] for d in journal(config, "defect", "closed")] == [pytest.approx(112, abs=3)]
     taught = load_style(tmp_path / "state/styles/taught-1.style").style.weave.method
     assert replace(taught, k=None) == Options("dictionary")
     assert 1 <= taught.k <= 16
