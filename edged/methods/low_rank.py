@@ -69,7 +69,7 @@ def _method(shrink: admm.Shrinkage) -> Method:
         error = admm.solve(feature_matrix(picture, options, network), options.sparsity, shrink)
         return saliency_map(error, picture.shape, options.block_px)
 
-    return Method(saliency, c=2)
+    return Method(saliency, c=2, threshold=8)
 
 
 WLRR, LRR, PLRR = _method(admm.wlrr), _method(admm.lrr), _method(admm.plrr)
