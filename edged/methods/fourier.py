@@ -31,4 +31,4 @@ def _scores(picture: Floats, options: Options, _: Network) -> Floats:
     return standardised(restored(picture), options.c or C)
 
 
-FOURIER = Method(_saliency, C, _scores)
+FOURIER = Method(_saliency, C, _scores, threshold=12)
