@@ -44,6 +44,6 @@ def _row(title: str, figure: str, result: dict[str, Any]) -> str:
 
 
 def _change(result: dict[str, Any]) -> str:
-    return "  Better on {images_better} images and worse on {images_worse}: {verdict}.".format(
-        **result
-    )
+    how = "within" if result["verdict"] == "did not help" else "more than"
+    better, worse = result["images_better"], result["images_worse"]
+    return f"  Better on {better} images and worse on {worse}, which is {how} chance."
