@@ -10,8 +10,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from edged.arrays import Floats
 from edged.features.store import LAYERS
 
-_IMAGENET_MEAN = np.array([0.485, 0.456, 0.406])
-_IMAGENET_SD = np.array([0.229, 0.224, 0.225])
+IMAGENET_MEAN = np.array([0.485, 0.456, 0.406])
+IMAGENET_SD = np.array([0.229, 0.224, 0.225])
 # Cloth arrives with mean 0 and sd 1, and VGG16 is shown it at this brightness and contrast.
 GREY_MEAN, GREY_SD = 0.45, 0.2
 POOLED_BEFORE = 2
@@ -32,9 +32,9 @@ def grey_layers(weights: Mapping[str, Floats]) -> list[Layer]:
         for n in LAYERS.values()
         if f"features.{n}.weight" in weights
     )
-    per_colour = first.weight / _IMAGENET_SD[:, None, None]
+    per_colour = first.weight / IMAGENET_SD[:, None, None]
     weight = GREY_SD * per_colour.sum(axis=1, keepdims=True)
-    offset = np.einsum("ocyx,c->o", per_colour, GREY_MEAN - _IMAGENET_MEAN)
+    offset = np.einsum("ocyx,c->o", per_colour, GREY_MEAN - IMAGENET_MEAN)
     return [Layer(weight.astype(np.float32), (first.bias + offset).astype(np.float32)), *rest]
 
 

@@ -33,7 +33,7 @@ def evaluate_folder(
     }
 
     def judge(file: Path, pixels: Pixels) -> Outcome:
-        truth = _truth(cases[file], pixels.shape[:2])
+        truth = read_truth(cases[file], pixels.shape[:2])
         result = inspect_picture(
             pixels, network, settings, styles.get(fabric_of(file, styles) or "")
         )
@@ -45,7 +45,7 @@ def evaluate_folder(
     return (outcome for _, outcome in for_each_image(list(cases), judge, "Evaluating"))
 
 
-def _truth(case: Case, shape: tuple[int, ...]) -> Mask:
+def read_truth(case: Case, shape: tuple[int, ...]) -> Mask:
     if case.mask is None:
         return np.zeros(shape, bool)
     mask = np.atleast_3d(read_image(case.mask)).max(axis=2)

@@ -11,7 +11,7 @@ import numpy as np
 from edged.arrays import Floats, Mask, Pixels
 from edged.errors import EdgedError
 from edged.stills.batch import for_each_image
-from edged.stills.evaluation import _truth
+from edged.stills.evaluation import read_truth
 from edged.stills.labelled import Case
 from edged.stills.metrics import NEAR_PX
 from edged.stills.picture import UnusablePictureError, cut
@@ -41,7 +41,7 @@ def read_samples(cases: Sequence[Case], masked: bool, seed: int) -> list[Sample]
         case = by_file[file]
         if not masked:
             return [Sample(_whole(pixels), is_defective(case), file)]
-        truth = _truth(case, pixels.shape[:2])
+        truth = read_truth(case, pixels.shape[:2])
         if is_defective(case) and not truth.any():
             raise EdgedError(f"{case.mask}: the mask is empty. Draw the defect in white.")
         rng = np.random.default_rng([seed, zlib.crc32(bytes(Path(file.name)))])

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from edged.arrays import Floats
 from edged.errors import EdgedError
-from edged.features.layers import _IMAGENET_MEAN, _IMAGENET_SD, GREY_MEAN, GREY_SD
+from edged.features.layers import GREY_MEAN, GREY_SD, IMAGENET_MEAN, IMAGENET_SD
 from edged.features.weights import load_weights, read_manifest
 
 _BLOCKS = (64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512)
@@ -47,7 +47,7 @@ class Classifier(nn.Module):
 
 def as_colour(tiles: Tensor) -> Tensor:
     """The input that `grey_layers` folds into the first convolution."""
-    mean, sd = (tiles.new_tensor(each)[:, None, None] for each in (_IMAGENET_MEAN, _IMAGENET_SD))
+    mean, sd = (tiles.new_tensor(each)[:, None, None] for each in (IMAGENET_MEAN, IMAGENET_SD))
     colour = (GREY_MEAN + GREY_SD * tiles[:, None] - mean) / sd
     return colour.contiguous(memory_format=torch.channels_last)
 
