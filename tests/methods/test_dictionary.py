@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 from edged.methods import published
 from edged.methods.dictionary import (
@@ -12,6 +13,13 @@ from edged.methods.dictionary import (
 from edged.methods.options import Options
 
 METHOD = published("dictionary")
+
+
+@pytest.fixture(autouse=True, scope="module")
+def one_thread():
+    """On a busy machine BLAS's threads wait for each other far longer than they work."""
+    with threadpool_limits(1):
+        yield
 
 
 def weave(rows, columns, seed=0):
