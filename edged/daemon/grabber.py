@@ -16,9 +16,9 @@ def run_grabber(stage: Stage) -> None:
     jobs = Queue(stage, "jobs", sends=True, binds=True)
     credits = Queue(stage, "credits", sends=False, binds=True)
     cameras = stage.config.cameras
-    source = open_cameras(cameras)
+    source = stage.harness.source if stage.harness else open_cameras(cameras)
     stage.wait_for_start()
-    if not resumes(cameras):
+    if not (stage.harness or resumes(cameras)):
         source = Reconnecting(source, stage.board.camera_trouble.decode(errors="replace"))
     flattener, style, generation, sent = Flattener(), None, 0, 0
     reader = Reader(source, stage.board.first_line, all(camera.has_encoder for camera in cameras))

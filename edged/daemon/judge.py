@@ -117,6 +117,8 @@ class _Judge:
             return False
         verdict = job.verdict if job.generation == memory.generation else None
         self._publish(inspection.take(job.item, verdict) + self._styles.save_changes())
+        if harness := self._stage.harness:
+            harness.judged(self._account.line)
         changed = None if memory.style is self._style_sent else memory.style
         self._credits.send(Credit(changed, memory.generation))
         self._style_sent = memory.style

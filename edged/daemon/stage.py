@@ -8,6 +8,7 @@ from multiprocessing.connection import Connection
 from multiprocessing.sharedctypes import RawValue
 from pathlib import Path
 
+from edged.camera.source import Source
 from edged.config import Config
 from edged.events.messages import Event
 
@@ -51,6 +52,16 @@ class Notice:
 
 
 @dataclass(frozen=True)
+class Harness:
+    """For measuring the daemon from end to end."""
+
+    source: Source
+    """Takes the cameras' place, in the grabber."""
+    judged: Callable[[int], None]
+    """Called in the judge with the next line, once the events of all before it are out."""
+
+
+@dataclass(frozen=True)
 class Stage:
     name: str
     slot: int
@@ -60,6 +71,7 @@ class Stage:
     board: Board
     echo: Callable[[Event], None] | None = None
     alarms: dict[str, str] = field(default_factory=dict)
+    harness: Harness | None = None
     notices: Connection | None = None
 
     def endpoint(self, name: str) -> str:

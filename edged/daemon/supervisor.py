@@ -14,7 +14,7 @@ from edged.config.reload import changed_keys, without_restart
 from edged.daemon.config_file import ConfigFile
 from edged.daemon.crew import Crew, Failure
 from edged.daemon.lock import sole_owner
-from edged.daemon.stage import Board, Notice, Stage
+from edged.daemon.stage import Board, Harness, Notice, Stage
 from edged.daemon.systemd import notify
 from edged.daemon.table import Role
 from edged.errors import ConfigError, EdgedError, NotStartedError
@@ -38,6 +38,7 @@ def supervise(
     *,
     file: ConfigFile | None = None,
     alarms: dict[str, str] | None = None,
+    harness: Harness | None = None,
 ) -> None:
     """Returns once the source has ended, or a signal or `seconds` stopped it, and all is judged."""
     configure_logging(config.log_level)
@@ -51,7 +52,7 @@ def supervise(
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signalled)
     with sole_owner(config.state_dir), TemporaryDirectory(prefix="edged-") as sockets:
-        template = Stage("", 0, config, models, Path(sockets), board, echo, alarms or {})
+        template = Stage("", 0, config, models, Path(sockets), board, echo, alarms or {}, harness)
         crew = Crew(template)
         try:
             _Supervisor(template, crew, file).run(seconds)

@@ -1,0 +1,1 @@
+"""Measures the whole daemon, from lines in to events out."""
