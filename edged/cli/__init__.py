@@ -10,6 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from edged.cli import (
+    bench,
     cameras,
     check,
     demo,
@@ -50,6 +51,7 @@ COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
     "keys": keys.keys,
     "cameras": cameras.cameras,
     "doctor": doctor.doctor,
+    "bench": bench.bench,
     "record": record.record,
     "model": model.model,
 }
