@@ -3,8 +3,9 @@ BIN := .venv/bin
 READY := .venv/.ready
 CAMERAS := .venv/.cameras
 TRAINING := .venv/.training
+PEERS ?= .venv/peers
 
-.PHONY: demo test lint qualify comparison soak
+.PHONY: demo test lint qualify comparison soak bench peers gpu
 
 demo: $(READY)
 	$(BIN)/edged demo
@@ -36,6 +37,30 @@ METRES ?= 1000
 soak: $(READY)
 	$(BIN)/python -m tests.support.prepare --debian-only
 	$(BIN)/python -m tests.soak --minutes $(MINUTES) --metres $(METRES) $(if $(SEED),--seed $(SEED))
+
+bench: $(READY)
+	$(BIN)/edged bench
+
+# edged beside anomalib's PatchCore and PaDiM. ARGS=--speed-only leaves out detection.
+peers: $(PEERS)/.ready
+	@test -d "$(CLOTH)" || { echo "Usage: make peers CLOTH=DIR (see docs/figures.md)"; exit 2; }
+	$(PEERS)/bin/python -m benchmarks.peers "$(CLOTH)" $(ARGS)
+
+# With no GPU the tests would skip and seem to pass, so nvidia-smi comes first. Only files with
+# GPU tests are collected, since others import the camera and training extras.
+gpu: $(READY)
+	nvidia-smi --list-gpus
+	$(BIN)/pip install --quiet --editable '.[tensorrt]'
+	$(BIN)/pytest -m gpu -rs $$(grep -rl --include='*.py' mark.gpu tests)
+	$(BIN)/edged bench --width 16384 --tile-lines 256 --inspectors 12 --provider cuda
+	$(BIN)/edged bench --width 16384 --tile-lines 256 --inspectors 12 --provider tensorrt
+
+# OpenVINO runs without its telemetry package, and then sends nothing.
+$(PEERS)/.ready: pyproject.toml benchmarks/requirements.txt
+	$(PYTHON) -m venv $(PEERS)
+	$(PEERS)/bin/pip install --quiet --editable . --requirement benchmarks/requirements.txt
+	$(PEERS)/bin/pip uninstall --quiet --yes openvino-telemetry
+	touch $@
 
 $(READY): pyproject.toml
 	$(PYTHON) -m venv .venv

@@ -1,0 +1,138 @@
+"""Times a peer in each runtime, as one process a core, at the settings that suit it best."""
+
+import multiprocessing
+import os
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from benchmarks.peer_models import TILE, Detector, with_quick_blur
+
+BATCHES = 1, 4, 16
+_TRIAL_S = 0.25
+_FORK = multiprocessing.get_context("fork")
+
+Run = Callable[[np.ndarray], np.ndarray]
+Settings = Iterator[tuple[str, int, Run]]
+
+
+def _pytorch(detector: Detector, _: Path) -> Settings:
+    def run(tiles: np.ndarray, half: bool) -> np.ndarray:
+        with torch.inference_mode(), torch.autocast("cpu", torch.bfloat16, enabled=half):
+            return detector(torch.from_numpy(tiles)).float().numpy()
+
+    detector.model.feature_extractor.to(memory_format=torch.channels_last)
+    for batch in BATCHES[:2]:
+        yield "f32", batch, lambda tiles: run(tiles, False)
+        yield "bf16", batch, lambda tiles: run(tiles, True)
+
+
+def _onnx_runtime(_: Detector, export: Path) -> Settings:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    session = onnxruntime.InferenceSession(export, options, ["CPUExecutionProvider"])
+    for batch in BATCHES[:2]:
+        yield "f32", batch, lambda tiles: session.run(None, {"tiles": tiles})[0]
+
+
+def _openvino(_: Detector, export: Path) -> Settings:
+    import openvino
+
+    core = openvino.Core()
+    for batch in BATCHES:
+        model = core.read_model(export)
+        model.reshape([batch, TILE, TILE])
+        # It takes bf16 by itself where the CPU has it.
+        compiled = core.compile_model(model, "CPU", {"INFERENCE_NUM_THREADS": 1})
+        precision = compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
+        yield precision, batch, lambda tiles, compiled=compiled: compiled(tiles)[0]
+
+
+RUNTIMES = {"PyTorch": _pytorch, "ONNX Runtime": _onnx_runtime, "OpenVINO": _openvino}
+
+
+@dataclass(frozen=True)
+class Speed:
+    name: str
+    altered: bool
+    """Whether its blur is ours, and not anomalib's."""
+    mpx_per_s: dict[str, float]
+    mpx_per_cpu_s: float
+    error: float
+    """Of its maps against those of anomalib in fp32, relative and root mean square."""
+
+
+def speeds(
+    name: str, model: torch.nn.Module, cloths: dict[str, np.ndarray], seconds: float, folder: Path
+) -> Iterator[Speed]:
+    """Each runtime as anomalib ships, and then the fastest of them with the quicker blur."""
+    sample = torch.from_numpy(next(iter(cloths.values()))[:1])
+    with torch.no_grad():
+        truth = Detector(model)(sample).numpy()
+
+    def measure(detector: Detector, runtimes: list[str], altered: bool) -> Iterator[Speed]:
+        export, axes = folder / "peer.onnx", {"tiles": {0: "batch"}}
+        torch.onnx.export(
+            detector, (sample,), export, input_names=["tiles"], dynamic_axes=axes, dynamo=False
+        )
+        for runtime in runtimes:
+            work = _Work(RUNTIMES[runtime], detector, export, cloths, truth, seconds)
+            settings, rates, cpu_rates, errors = zip(*work.on_every_core(), strict=True)
+            label = f"{name}{', quick blur' * altered}, {runtime} {settings[0]}"
+            totals = dict(zip(cloths, np.sum(rates, axis=0).tolist(), strict=True))
+            yield Speed(label, altered, totals, float(np.mean(cpu_rates)), max(errors))
+
+    shipped = list(measure(Detector(model).eval(), list(RUNTIMES), False))
+    yield from shipped
+    fastest = list(RUNTIMES)[np.argmax([speed.mpx_per_cpu_s for speed in shipped])]
+    yield from measure(Detector(with_quick_blur(model)).eval(), [fastest], True)
+
+
+@dataclass
+class _Work:
+    runtime: Callable[[Detector, Path], Settings]
+    detector: Detector
+    export: Path
+    cloths: dict[str, np.ndarray]
+    truth: np.ndarray
+    seconds: float
+
+    def on_every_core(self) -> list[tuple]:
+        global _work  # A fork inherits it, where an argument would have to be pickled.
+        cores, _work = sorted(os.sched_getaffinity(0)), self
+        self.together = _FORK.Barrier(len(cores), timeout=300)
+        with ProcessPoolExecutor(len(cores), _FORK) as pool:
+            return list(pool.map(_on_core, cores))
+
+
+def _on_core(core: int) -> tuple:
+    os.sched_setaffinity(0, {core})
+    first = next(iter(_work.cloths.values()))
+
+    def trial(setting: tuple[str, int, Run]) -> float:
+        _, batch, run = setting
+        run(first[:batch])
+        return _rates(run, batch, first, _TRIAL_S)[1]
+
+    precision, batch, run = max(_work.runtime(_work.detector, _work.export), key=trial)
+    error = np.linalg.norm(run(first[:batch])[:1] - _work.truth) / np.linalg.norm(_work.truth)
+    _work.together.wait()
+    rates = np.array([_rates(run, batch, tiles, _work.seconds) for tiles in _work.cloths.values()])
+    return f"{precision}, batch {batch}", rates[:, 0], rates[:, 1].mean(), float(error)
+
+
+def _rates(run: Run, batch: int, tiles: np.ndarray, seconds: float) -> tuple[float, float]:
+    """Megapixels a second, by the clock and by CPU time."""
+    began, cpu, count = time.perf_counter(), time.process_time(), 0
+    while (elapsed := time.perf_counter() - began) < seconds:
+        run(tiles.take(range(count, count + batch), axis=0, mode="wrap"))
+        count += batch
+    megapixels = count * TILE * TILE / 1e6
+    return megapixels / elapsed, megapixels / (time.process_time() - cpu)

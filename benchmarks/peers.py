@@ -1,0 +1,114 @@
+"""Measures edged and its peers in one run, on the same cores and the same cloth.
+
+Run it as `make peers CLOTH=DIR`. docs/speed.md has the method.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import warnings
+from collections.abc import Iterator
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks import peer_models
+from benchmarks.peer_detection import detection, grey, taught_cases
+from benchmarks.peer_speed import Speed, speeds
+from edged.bench.cloth import woven
+from edged.bench.plan import USUAL_WIDTH
+from edged.stills.labelled import read_fabrics
+from edged.tuning import tune_process
+
+WEAVES = "plain", "twill", "star"
+Rows = Iterator[list[str]]
+
+
+def edged(*arguments: object) -> dict:
+    command = [sys.executable, "-m", "edged", *map(str, arguments), "--provider", "cpu", "--json"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(done.stderr)
+    return json.loads(done.stdout)
+
+
+def speed_rows(aitex: Path, seconds: float) -> Rows:
+    strip = next(iter(read_fabrics(aitex).values()))[0]
+    images = {weave: woven(weave, USUAL_WIDTH) for weave in WEAVES} | {"AITEX": grey(strip)}
+    options = {weave: ["--weave", weave] for weave in WEAVES} | {"AITEX": ["--cloth", strip]}
+    runs = {name: edged("bench", *each, "--seconds", 5 * seconds) for name, each in options.items()}
+    ours = {name: run["mpx_per_s"] for name, run in runs.items()}
+    per_cpu = sum(run["mpx_per_s"] / run["busy_cores"] for run in runs.values()) / len(runs)
+
+    # The peers' arithmetic is the same whatever they were taught, so they are taught once.
+    cloths = {name: peer_models.tiles_of(image) for name, image in images.items()}
+    peer_models.teach(models := peer_models.untaught(), cloths["plain"][:16])
+    peers: list[Speed] = []
+    with TemporaryDirectory() as folder:
+        for name, model in models.items():
+            peers += speeds(name, model, cloths, seconds, Path(folder))
+
+    yield [f"Mpx/s on {len(os.sched_getaffinity(0))} cores", *ours, "a CPU second", "map error"]
+    yield ["edged", *(f"{rate:.2f}" for rate in (*ours.values(), per_cpu)), ""]
+    for peer in peers:
+        rates = (*peer.mpx_per_s.values(), peer.mpx_per_cpu_s)
+        yield [peer.name, *(f"{rate:.2f}" for rate in rates), f"{peer.error:.1%}"]
+    shipped = [peer for peer in peers if not peer.altered]
+    for label, rivals in (("as anomalib ships it", shipped), ("with the quick blur", peers)):
+        ratios = [ours[name] / max(peer.mpx_per_s[name] for peer in rivals) for name in ours]
+        ratios.append(per_cpu / max(peer.mpx_per_cpu_s for peer in rivals))
+        yield [f"edged / fastest peer, {label}", *(f"{ratio:.2f}" for ratio in ratios), ""]
+
+
+def detection_rows(folder: Path) -> Rows:
+    cases = [case for fabric in taught_cases(folder).values() for case in fabric]
+    defective = {case.name for case in cases if case.mask}
+    clean = {case.name for case in cases if not case.mask}
+    ours = edged("evaluate", folder, "--taught")
+    found = len(defective - set(ours["missed_images"]))
+    flagged = len(clean & set(ours["flagged_images"]))
+
+    def row(name: str, found: int, flagged: int, hindsight: int) -> list[str]:
+        counts = (found, defective), (flagged, clean), (hindsight, defective)
+        return [name, *(f"{n} of {len(of)} ({n / max(len(of), 1):.0%})" for n, of in counts)]
+
+    yield [f"{folder.name}, taught", "found", "flagged", f"found with at most {flagged} flagged"]
+    yield row("edged", found, flagged, found)
+    for name, counts in detection(folder, flagged).items():
+        yield row(name, **counts)
+
+
+def show(rows: Rows) -> None:
+    head, *body = rows
+    widths = [max(map(len, column)) for column in zip(head, *body, strict=True)]
+    for row in (head, ["-" * width for width in widths], *body):
+        print("|", " | ".join(map(str.ljust, row, widths)), "|")
+    print(flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="benchmarks.peers", description=__doc__)
+    parser.add_argument("cloth", type=Path, help="a folder that holds aitex/")
+    only = parser.add_mutually_exclusive_group()
+    only.add_argument("--speed-only", action="store_true")
+    only.add_argument("--detection-only", action="store_true")
+    parser.add_argument("--sets", nargs="+", default=["aitex"], help="labelled sets to detect in")
+    parser.add_argument("--seconds", type=float, default=1.5, help="for each peer on each cloth")
+    arguments = parser.parse_args()
+    for name in ("aitex", *arguments.sets):
+        if not (arguments.cloth / name / "teach").is_dir():
+            parser.error(f"{arguments.cloth / name} has no teach/; see docs/figures.md")
+    warnings.simplefilter("ignore")  # The exporter's, by the page.
+    tune_process()
+    print(", ".join(f"{name} {version(name)}" for name in ("anomalib", "torch", "openvino")), "\n")
+    if not arguments.detection_only:
+        show(speed_rows(arguments.cloth / "aitex", arguments.seconds))
+    if not arguments.speed_only:
+        for name in arguments.sets:
+            show(detection_rows(arguments.cloth / name))
+
+
+if __name__ == "__main__":
+    main()
