@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy import fft
 
-from edged.arrays import Floats
+from edged.arrays import Floats, Pixels
 
 BLOCK = 16
 WIDEST_SELVEDGE = 128
@@ -17,7 +17,8 @@ NARROWEST_ROLLER = 3 * BLOCK
 # The shadow that cloth casts on a roller is at most this wide.
 SHADOW = 28
 WANDER_PER_STRIP = 8
-STRIPS_PER_SEARCH = 8
+# Searches are costly, so they grow rarer for as long as they agree with the edges followed.
+STRIPS_PER_SEARCH, _MOST_STRIPS_PER_SEARCH = 8, 128
 # A change this large in the log brightness of part of the width calls for a search at once.
 _NEW_SCENE = 0.12
 
@@ -39,10 +40,14 @@ class Edges:
         return self.right < self.width
 
 
-def find_edges(grey: Floats) -> Edges:
+def find_edges(pixels: Pixels) -> Edges:
     """Background is a run of columns, from either side, that lacks the cloth's weave."""
-    width = grey.shape[1]
-    left, right = _blank_margin(grey), width - _blank_margin(grey[:, ::-1])
+    grey, width = pixels[:256].astype(np.float32), pixels.shape[1]
+    # The median ignores fluff and the odd thread that crosses the background.
+    steps = np.abs(np.diff(grey[:: max(1, len(grey) // 64)], axis=1))
+    texture = cv2.blur(_middle(np.ascontiguousarray(steps.T))[None], (3, 1))[0]
+    level = grey.mean(axis=0)
+    left, right = _blank_margin(texture, level), width - _blank_margin(texture[::-1], level[::-1])
     if right - left < 2 * BLOCK:
         return Edges(0, width, width)
     # A roller can be smooth enough in places to pass for blank, so look on from there.
@@ -53,14 +58,14 @@ def find_edges(grey: Floats) -> Edges:
     return Edges(left, right, width)
 
 
-def _blank_margin(grey: Floats) -> int:
+def _middle(rows: Floats) -> Floats:
+    """The median along the last axis. Sorting is several times faster than np.median."""
+    ranked, count = np.sort(rows), rows.shape[-1]
+    return np.asarray(ranked[..., (count - 1) // 2] + ranked[..., count // 2]) / 2
+
+
+def _blank_margin(texture: Floats, level: Floats) -> int:
     """Width of a backlight or a black backing at the left."""
-    if grey.shape[0] < 2:
-        return 0
-    # The median ignores fluff and the odd thread that crosses the background.
-    texture = np.median(np.abs(np.diff(grey[:: max(1, len(grey) // 64)], axis=1)), axis=0)
-    texture = cv2.blur(texture[None], (3, 1))[0]
-    level = grey.mean(axis=0)
     woven = texture > np.sqrt(BLANK_SHARE) * np.quantile(texture, 0.8)
     if not woven.any():
         return 0
@@ -82,7 +87,7 @@ def _roller_margin(grey: Floats) -> int:
     weave = _weave_strength(grey)
     selvedge = WIDEST_SELVEDGE // BLOCK
     body = 0
-    for block in range(NARROWEST_ROLLER // BLOCK, len(weave) * 2 // 5):
+    for block in range(NARROWEST_ROLLER // BLOCK, grey.shape[1] // BLOCK * 2 // 5):
         inside = np.sort(weave[block + selvedge : block + 5 * selvedge])
         most = ROLLER_SHARE * inside[len(inside) // 10]
         if weave[block - 1] < most and np.mean(weave[:block] < most) > 0.9:
@@ -102,15 +107,15 @@ def _roller_margin(grey: Floats) -> int:
 def _weave_strength(grey: Floats) -> Floats:
     """Per block of columns, the power at the frequencies that mark the middle of the cloth."""
     rows, columns = min(len(grey), 256) // BLOCK, grey.shape[1] // BLOCK
+    columns = columns * 2 // 3  # The rest is the other edge's business.
     blocks = grey[: rows * BLOCK, : columns * BLOCK].reshape(rows, BLOCK, columns, BLOCK)
-    blocks = blocks / (blocks.mean(axis=(1, 3), keepdims=True) + 1) - 1
+    blocks = np.ascontiguousarray(blocks.transpose(2, 0, 1, 3))
+    blocks = blocks / (blocks.mean(axis=(2, 3), keepdims=True) + 1) - 1
     taper = np.hanning(BLOCK + 2)[1:-1].astype(np.float32)
-    spectra = fft.rfft2(blocks * taper[:, None, None] * taper, axes=(1, 3))
-    power = np.median(np.abs(spectra) ** 2, axis=0).transpose(1, 0, 2)
     # A roller's streaks and blotches vary little across the width.
-    power[:, :, :2] = 0
-    power = power.reshape(columns, -1)
-    signature = np.median(power[columns // 3 : 2 * columns // 3], axis=0)
+    spectra = fft.rfft2(blocks * np.outer(taper, taper))[..., 2:].reshape(columns, rows, -1)
+    power = _middle(np.ascontiguousarray((spectra.real**2 + spectra.imag**2).swapaxes(1, 2)))
+    signature = _middle(power[columns // 2 :].T)
     strength: Floats = power @ (signature / (signature.max() + 1e-12)) ** 2 + 1e-12
     return strength
 
@@ -132,27 +137,34 @@ class EdgeFollower:
     def __init__(self) -> None:
         self._edges: Edges | None = None
         self._steps = (0.0, 0.0)
-        self._since_search = 0
-        self._outline = np.zeros(16)
+        self._since_search, self._search_at = 0, STRIPS_PER_SEARCH
+        self._outline, self._rims = np.zeros(16), np.zeros(2)
 
-    def follow(self, grey: Floats) -> Edges:
-        level = grey.mean(axis=0)
+    def follow(self, grey: Pixels, level: Floats) -> Edges:
+        """`level` is the mean of the lines."""
         steps = _steps(level / (level.mean() + 1e-6))
         edges = self._edges
         self._since_search += 1
-        outline = np.log([part.mean() + 1 for part in np.array_split(level, 16)])
+        outline = np.log(level[: len(level) // 16 * 16].reshape(16, -1).mean(axis=1) + 1)
+        rims = np.log([level[:4].mean() + 1, level[-4:].mean() + 1]) - outline.mean()
+        if np.abs(rims - self._rims).max() > _NEW_SCENE:  # An edge may be coming into view.
+            self._search_at, self._rims = STRIPS_PER_SEARCH, rims
         if np.ptp(outline - self._outline) > _NEW_SCENE:
-            self._since_search = STRIPS_PER_SEARCH
+            self._since_search = self._search_at = STRIPS_PER_SEARCH
         self._outline = outline
         if edges is not None and edges.width == len(level):
             left = _nearby(steps, edges.left, self._steps[0])
             right = _nearby(steps, edges.right, self._steps[1])
             if left is not None and right is not None and right - left >= 2 * BLOCK:
                 edges = Edges(left, right, edges.width)
-                if self._since_search < STRIPS_PER_SEARCH:
+                if self._since_search < self._search_at:
                     self._edges = edges
                     return edges
-                return self._adopt(_steadied(find_edges(grey), edges), steps)
+                found = _steadied(find_edges(grey), edges)
+                later = min(2 * self._search_at, _MOST_STRIPS_PER_SEARCH)
+                self._search_at = later if found == edges else STRIPS_PER_SEARCH
+                return self._adopt(found, steps)
+        self._search_at = STRIPS_PER_SEARCH
         return self._adopt(find_edges(grey), steps)
 
     def _adopt(self, edges: Edges, steps: Floats) -> Edges:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from edged.arrays import Pixels
 from edged.cloth.standing import StandingFilter
-from edged.cloth.strips import Skipped, Slider, Stood, Strip
+from edged.cloth.strips import TILE_LINES, Skipped, Slider, Stood, Strip
 from edged.cloth.tiles import NARROWEST
 from edged.errors import EdgedError
 
@@ -16,9 +16,11 @@ LOST = "lines lost by the camera"
 class Feed:
     """Takes the camera's line numbers, and gives out the cloth's."""
 
-    def __init__(self, first_line: int = 0, encoder: bool = False) -> None:
+    def __init__(
+        self, first_line: int = 0, encoder: bool = False, tile_lines: int = TILE_LINES
+    ) -> None:
         self._filter = StandingFilter()
-        self._slider = Slider()
+        self._slider = Slider(tile_lines=tile_lines)
         self._stands = 0
         self._encoder = encoder
         self._camera_line = self._cloth_line = first_line

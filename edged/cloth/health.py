@@ -1,5 +1,6 @@
 """Tells when a picture cannot be trusted to show the cloth."""
 
+import math
 from typing import Literal
 
 import numpy as np
@@ -20,29 +21,38 @@ _LEAST_WEAVE, _LEAST_PATTERN = 0.008, 0.02
 
 def exposure_trouble(pixels: Pixels, left: int, right: int, brightness: float) -> Trouble | None:
     """Looks for a run of bad lines where the cloth last was, at this share of full scale."""
-    sample = pixels[:, left : right : max((right - left) // 256, 1)].reshape(len(pixels), -1)
+    sample = pixels[:, left : right : max((right - left) // 256, 1)].copy().reshape(len(pixels), -1)
     full_scale = np.iinfo(pixels.dtype).max
     if _has_run(
-        sample.mean(axis=1) < max(_DARK, _DIMMED * brightness) * full_scale, 2 * BAND_LINES
+        sample.sum(axis=1, dtype=np.uint32) / sample.shape[1]
+        < max(_DARK, _DIMMED * brightness) * full_scale,
+        2 * BAND_LINES,
     ):
         return "dark"
-    if _has_run((sample >= _WHITE * full_scale).mean(axis=1) > 0.6, 2 * BAND_LINES):
+    white = sample >= math.ceil(_WHITE * full_scale)
+    if _has_run(white.sum(axis=1, dtype=np.uint16) > 0.6 * sample.shape[1], 2 * BAND_LINES):
         return "saturated"
     if _has_run((sample[1:] == sample[:-1]).all(axis=1), 2 * BAND_LINES):
         return "frozen"
     return None
 
 
-def detail(shade: Floats) -> Floats:
+def detail(grey: Pixels, black: float) -> Floats:
     """For each band of lines, the contrast above the sensor's noise: of weave, and of pattern."""
-    length = min(_SEGMENT, shade.shape[1])
-    bands, count = max(len(shade) // BAND_LINES, 1), shade.shape[1] // length
-    segments = shade[: bands * BAND_LINES : 2, : count * length].reshape(bands, -1, count, length)
-    segments = segments[:, :, :: -(-count // _SEGMENTS)]
+    length = min(_SEGMENT, grey.shape[1])
+    bands, count = max(len(grey) // BAND_LINES, 1), grey.shape[1] // length
+    segments = grey[: bands * BAND_LINES : 2, : count * length].reshape(bands, -1, count, length)
+    segments = np.log(segments[:, :, :: -(-count // _SEGMENTS)] + np.float32(black))
     taper = np.hanning(length).astype(np.float32)
     spectra = fft.rfft((segments - segments.mean(axis=3, keepdims=True)) * taper, _SEGMENT)
     # The median over segments ignores a selvedge or a hole.
-    power = np.median((np.abs(spectra) ** 2).mean(axis=1), axis=1) / (taper @ taper) / 32
+    power = np.sort((spectra.real**2 + spectra.imag**2).mean(axis=1), axis=1)
+    power = (
+        (power[:, (power.shape[1] - 1) // 2] + power[:, power.shape[1] // 2])
+        / 2
+        / (taper @ taper)
+        / 32
+    )
     noise = power[:, 17:33].reshape(bands, 2, -1).mean(axis=2).min(axis=1, keepdims=True)
     above = power - noise
     sums = np.stack([above[:, 9:].sum(axis=1), above[:, 2:9].sum(axis=1)], axis=1)

@@ -1,6 +1,5 @@
 """Tells the light from the cloth: across the width, and from line to line."""
 
-import cv2
 import numpy as np
 from scipy import ndimage
 
@@ -11,6 +10,7 @@ LEAST_STEP = 0.08
 _COLUMNS_PER_BEND = 512
 _MOST_FLICKER = 0.2
 _SELVEDGE_TRUST = 0.02
+_EIGHTHS = np.full(8, 1 / 8, np.float32)
 _RIB = 0.015
 _JOINT_TILES = 64
 
@@ -22,10 +22,11 @@ def lamp_profile(
     width = plane.shape[1]
 
     def coarse(row: Floats) -> Floats:
-        return np.asarray(cv2.resize(row[None], (width // 8, 1), interpolation=cv2.INTER_AREA)[0])
+        return np.asarray(row[spare // 2 :][: width - spare].reshape(-1, 8) @ _EIGHTHS)
 
+    spare = width % 8
     means = coarse(plane.mean(axis=0))
-    columns = (np.arange(len(means)) + 0.5) * width / len(means)
+    columns = (np.arange(len(means)) + 0.5) * 8 + spare // 2
     # A selvedge has a shade of its own, which would bend the curve far into the body.
     in_body = (columns >= selvedges[0]) & (columns < width - selvedges[1])
     trust = np.where(in_body, 1, _SELVEDGE_TRUST)
@@ -58,20 +59,28 @@ def _weights(misfit: Floats) -> Floats:
 
 def _basis(places: Floats, degree: int) -> Floats:
     """Chebyshev polynomials over 0 to 1."""
-    return np.cos(np.outer(np.arccos(2 * places - 1), np.arange(degree + 1)))
+    angles = np.arccos(2 * places - 1).astype(np.float32)
+    return np.asarray(np.cos(np.arange(degree + 1, dtype=np.float32)[:, None] * angles).T, float)
 
 
 def line_light(plane: Floats, reach: int, still: bool = False) -> tuple[Floats, Floats]:
     """The light on each line, as a steady part and a flicker. A pick or a bar is in neither."""
-    parts = np.sort(cv2.resize(plane, (16, len(plane)), interpolation=cv2.INTER_AREA), axis=1)
-    level = parts[:, 6:10].mean(axis=1)
+    part = max(plane.shape[1] // 16, 1)
+    parts = plane[:, : 16 * part].reshape(len(plane), -1, part) @ np.full(part, 1 / part, "f4")
+    level = np.sort(parts, axis=1)[:, parts.shape[1] * 3 // 8 : parts.shape[1] * 5 // 8].mean(
+        axis=1
+    )
     ripple = np.sort(np.abs(np.diff(level)))[len(level) // 2 - 1]
     usual = min(5 * ripple, _MOST_FLICKER)
     # The median of a strong rib would hop between its few levels.
     calm = ndimage.gaussian_filter1d(level, 3, mode="mirror") if ripple > _RIB else level
     # A running median follows a step exactly, and ignores whatever is shorter than its reach.
     # A mirror would double a bar at a picture's border, where the light is known not to switch.
-    border = {"mode": "constant", "cval": np.median(level)} if still else {"mode": "mirror"}
+    border = (
+        {"mode": "constant", "cval": np.sort(level)[len(level) // 2]}
+        if still
+        else {"mode": "mirror"}
+    )
     steady = ndimage.median_filter(calm, 2 * reach + 1, **border)
     local = ndimage.median_filter(calm, 9, mode="mirror")
     return steady, np.clip(level - local, -usual, usual) + np.clip(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import cv2
 import numpy as np
 
 from edged.arrays import Floats, Mask, Pixels
@@ -34,7 +35,8 @@ class StandingFilter:
             self.standing, self._previous, self._passed = False, -lines[0], lines[0]
         repeats = _repeats(lines, np.vstack([self._previous[None], lines[:-1]]))
         # Picks that lighten and darken whole lines are cloth on the move, too.
-        levels = pixels[:, ::4].reshape(len(pixels), -1).mean(axis=1)
+        rows = pixels.reshape(len(pixels), -1)
+        levels = cv2.reduce(rows, 1, cv2.REDUCE_SUM, dtype=cv2.CV_32F)[:, 0] / rows.shape[1]
         repeats &= np.abs(np.diff(levels, prepend=self._level)) <= _MOST_FLICKER * levels
         self._previous, self._level = lines[-1], levels[-1]
         if not (self.standing or self._held or repeats.any()):

@@ -45,7 +45,8 @@ class Stood:
 class Slider:
     """The strips depend on the lines alone, not on how they were grouped into frames."""
 
-    def __init__(self, halo: int = HALO) -> None:
+    def __init__(self, halo: int = HALO, tile_lines: int = TILE_LINES) -> None:
+        self._tile_lines = tile_lines
         self._halo = halo
         self._held: list[Pixels] = []
         self._held_from = self._next = self._end = 0
@@ -70,7 +71,7 @@ class Slider:
         self._held = []
 
     def _tile_end(self) -> int:
-        return (self._next // TILE_LINES + 1) * TILE_LINES
+        return (self._next // self._tile_lines + 1) * self._tile_lines
 
     def _cut(self) -> Strip:
         held = self._held[0] if len(self._held) == 1 else np.concatenate(self._held)

@@ -1,12 +1,12 @@
-"""Turns a strip into a tile: cropped to the cloth, in logarithms, with the light evened out."""
+"""Turns a strip into a tile: cropped to the cloth, and with the light on it measured."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import pairwise
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from edged.arrays import Floats, Pixels
 from edged.cloth.edges import EdgeFollower, Edges
@@ -18,7 +18,6 @@ from edged.cloth.strips import CELL, STILL_HALO, Strip
 FRINGE = 16
 NARROWEST = 32
 _USUAL_SELVEDGE = 64
-_STEPS_PER_UNIT = 4096
 # Keeps the logarithm of black finite, as a share of the cloth's brightness.
 _BLACK = 0.08
 
@@ -41,21 +40,54 @@ class Tile:
     """(plane, column): the light that was taken out, with full scale at 0."""
     trouble: Trouble | None
     detail: Floats
-    packed: NDArray[np.int16]
+    pixels: Pixels
+    """The camera's own. Whoever needs `planes` works them out, so the grabber stays light."""
+    black: float
+    levels: Floats
+    """(plane, column): the lamps in the pixels' own scale, with each camera's gain."""
 
     @property
     def still(self) -> bool:
         """Whether it is part of one picture, and not of running cloth."""
         return self.halo == STILL_HALO
 
-    def planes(self) -> Floats:
+    @property
+    def width(self) -> int:
+        """With the padding."""
+        return int(self.pixels.shape[1])
+
+    def planes(self, rows: slice = slice(None), columns: slice = slice(None)) -> Floats:
         """Log brightness, then for colour cloth log red and log blue over green. 0 is usual."""
-        return self.packed * np.float32(1 / _STEPS_PER_UNIT)
+        planes = _logarithms(self.pixels[rows, columns], self.black)
+        planes -= self.levels[:, None, columns]
+        return planes
 
     def across(self) -> Floats:
         """Where each column of cells is in the camera's view, from 0 to 1."""
-        centres = self.left + CELL * (np.arange(self.packed.shape[2] // CELL) + 0.5)
-        return (centres / self.edges.width).astype(np.float32)
+        return _across(self.left, self.width // CELL, self.edges.width)
+
+
+@lru_cache(32)
+def _across(left: int, cells: int, view: int) -> Floats:
+    return ((left + CELL * (np.arange(cells) + 0.5)) / view).astype(np.float32)
+
+
+def _logarithms(pixels: Pixels, black: float) -> Floats:
+    lifted = pixels.astype(np.float32)
+    lifted += black
+    if lifted.ndim == 2:
+        return np.asarray(np.log(lifted, out=lifted)[None])
+    red, green, blue = cv2.split(lifted)
+    return np.log(np.stack([_grey(lifted), red / green, blue / green]))
+
+
+def _grey(pixels: Pixels) -> Pixels:
+    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+
+
+def _mean_line(pixels: Pixels) -> Floats:
+    total = cv2.reduce(pixels, 0, cv2.REDUCE_SUM, dtype=cv2.CV_32F)
+    return np.asarray(total / np.float32(len(pixels)))
 
 
 class Flattener:
@@ -67,34 +99,30 @@ class Flattener:
         self._joints = Joints()
 
     def flatten(self, strip: Strip, seams: Sequence[int] = ()) -> Tile:
-        pixels: Pixels = strip.pixels.astype(np.float32)
-        grey: Pixels = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-        edges = self._follower.follow(grey)
+        pixels, line = strip.pixels, _mean_line(strip.pixels)
+        grey, grey_line = _grey(pixels), _grey(line)[0]
+        edges = self._follower.follow(grey, grey_line)
         # Without cloth there are no edges to find, so look where it was last seen.
         seen = (
             self._last_seen if self._last_seen and self._last_seen.width == edges.width else edges
         )
-        if trouble := exposure_trouble(strip.pixels, seen.left, seen.right, self._brightness):
+        if trouble := exposure_trouble(pixels, seen.left, seen.right, self._brightness):
             self._follower = EdgeFollower()
-        if not trouble or not exposure_trouble(strip.pixels, edges.left, edges.right, 0):
+        if not trouble or not exposure_trouble(pixels, edges.left, edges.right, 0):
             self._last_seen = edges
         left = edges.left + FRINGE * edges.left_in_view
         right = edges.right - FRINGE * edges.right_in_view
         if right - left < NARROWEST:
             edges, left, right = Edges(0, edges.width, edges.width), 0, edges.width
-        brightness = float(grey[:, left:right].mean()) + 1e-3
-        level = brightness / np.iinfo(strip.pixels.dtype).max
-        black = np.float32(_BLACK * brightness)
-        planes = [np.log(grey[:, left:right] + black)]
-        if pixels.ndim == 3:
-            red, green, blue = (
-                np.log(colour[:, left:right] + black) for colour in cv2.split(pixels)
-            )
-            planes += [red - green, blue - green]
+        brightness = float(grey_line[left:right].mean()) + 1e-3
+        level = brightness / np.iinfo(pixels.dtype).max
+        black = _BLACK * brightness
+        uneven = _logarithms(line[:, left:right], black)
+        planes = list(uneven)
         if inner := [x - left for x in seams if left + NARROWEST <= x <= right - NARROWEST]:
             # One dark camera among bright ones must not pass for cloth either.
             for start, stop in pairwise([left, *(x + left for x in inner), right]):
-                trouble = trouble or exposure_trouble(strip.pixels, start, stop, 0)
+                trouble = trouble or exposure_trouble(pixels, start, stop, 0)
             planes = self._joints.smooth(planes, inner, left, edges.width, learn=not trouble)
         known = self._lamps is not None and self._lamps.shape == (len(planes), edges.width)
         before = self._lamps[:, left:right] if known and self._lamps is not None else [None] * 3
@@ -106,13 +134,12 @@ class Flattener:
         if not trouble:
             self._lamps = np.pad(lamps, [(0, 0), (left, edges.width - right)], "edge")
             self._brightness = level
-        flat = np.stack(planes) - lamps[:, None]
-        lamps[0] -= np.log(np.iinfo(strip.pixels.dtype).max)
-        details = detail(flat[0])
-        packed = (np.clip(flat, -7, 7, out=flat) * _STEPS_PER_UNIT).astype(np.int16)
-        rows, columns = (0, -packed.shape[1] % CELL), (0, -packed.shape[2] % CELL)
-        if rows[1] or columns[1]:
-            packed = np.pad(packed, [(0, 0), rows, columns], "reflect")
-            lamps = np.pad(lamps, [(0, 0), columns], "edge")
+        levels = lamps + (uneven - planes)[:, 0]
+        lamps[0] -= np.log(np.iinfo(pixels.dtype).max)
+        details = detail(grey[:, left:right], black)
+        rows, columns = -len(pixels) % CELL, (left - right) % CELL
+        cut = cv2.copyMakeBorder(pixels[:, left:right], 0, rows, 0, columns, cv2.BORDER_REFLECT_101)
+        padded = np.minimum(np.arange(cut.shape[1]), right - left - 1)
+        lamps, levels = lamps[:, padded], levels[:, padded]
         place = strip.first_line, strip.count, strip.above, strip.halo, left, right - left
-        return Tile(*place, edges, list(seams), lamps, trouble, details, packed)
+        return Tile(*place, edges, list(seams), lamps, trouble, details, cut, black, levels)

@@ -58,9 +58,12 @@ def is_woven(pixels: Pixels) -> bool:
 def fine_detail(tile: Tile) -> dict[str, float]:
     """The weave's contrast in each part of the width."""
     zones = _ZONES if tile.columns >= len(_ZONES) * _NARROWEST_ZONE else ("middle",)
-    parts = np.array_split(tile.planes()[0, : tile.count, : tile.columns], len(zones), axis=1)
+    parts = np.array_split(
+        np.exp(tile.planes()[0, : tile.count, : tile.columns]), len(zones), axis=1
+    )
     return {
-        zone: float(np.median(detail(part)[:, 0])) for zone, part in zip(zones, parts, strict=True)
+        zone: float(np.median(detail(part, 0)[:, 0]))
+        for zone, part in zip(zones, parts, strict=True)
     }
 
 

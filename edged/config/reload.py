@@ -11,6 +11,7 @@ NEEDS_RESTART = (
     "cameras",
     "inspection.provider",
     "inspection.inspectors",
+    "inspection.tile_lines",
     "inspection.method",
     "inspection.method_settings",
     "events",

@@ -52,7 +52,7 @@ class Inspection(Section):
     inspectors: int = Field(
         default_factory=default_inspectors,
         ge=1,
-        le=8,
+        le=24,
         description="inspector processes; if left out, one for each usable core, up to 4",
     )
     false_alarms_per_100m: float = Field(
@@ -65,6 +65,12 @@ class Inspection(Section):
         default=None,
         description="a style file to start with; a later `edged style` wins until this changes",
     )
+    tile_lines: int = Field(
+        default=64,
+        ge=64,
+        le=512,
+        description="lines in a tile, in steps of 64; more is faster, but answers later",
+    )
     method: MethodName = Field(default="wlrr", description="the detector, or a published method")
     method_settings: MethodSettings = Field(
         default_factory=MethodSettings, description="the method's own settings"
@@ -73,6 +79,13 @@ class Inspection(Section):
     @property
     def options(self) -> Options:
         return self.method_settings.options(self.method)
+
+    @rule
+    def _tiles_suit(self) -> Conflicts:
+        if self.tile_lines % 64:
+            yield ("tile_lines",), "is not a multiple of 64; use 64, 128, 256 or 512"
+        if self.inspectors > 8 and self.tile_lines == 64:
+            yield ("inspectors",), "is more than 8, which needs taller tiles; set tile_lines to 256"
 
     @rule
     def _threshold_is_calibrated(self) -> Conflicts:

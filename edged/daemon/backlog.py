@@ -16,7 +16,9 @@ BEHIND = "inspection fell behind"
 class Backlog:
     """When full it makes a recording wait, and turns a live camera's strips into skipped lines."""
 
-    def __init__(self, live: bool) -> None:
+    def __init__(self, live: bool, size: int = 1) -> None:
+        """`size` is how many times the usual height a strip is."""
+        self._size = size
         self._live = live
         self._items: deque[Piece] = deque()
         self._bytes = self._strips = 0
@@ -29,7 +31,7 @@ class Backlog:
                 self._changed.wait_for(lambda: self._strips < 4)
             if isinstance(item, Strip):
                 # Shed until there is real room, so that gaps are few and inspected runs are long.
-                fill = max(self._bytes / MOST_BYTES, self._strips / MOST_STRIPS)
+                fill = max(self._bytes / (MOST_BYTES * self._size), self._strips / MOST_STRIPS)
                 was_shedding = self._shedding
                 self._shedding = self._live and fill >= (0.5 if was_shedding else 1)
                 if self._shedding and not was_shedding:

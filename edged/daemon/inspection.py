@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from edged.arrays import Pixels
 from edged.cloth.health import Trouble, focus_trouble
-from edged.cloth.strips import CELL, HALO, TILE_LINES, Skipped, Stood
+from edged.cloth.strips import CELL, HALO, Skipped, Stood
 from edged.cloth.tiles import Tile
 from edged.config import Config
 from edged.config.stops import Stops
@@ -54,11 +54,11 @@ def settings_of(config: Config, account: Account) -> Settings:
     camera, wanted = config.cameras[0], config.inspection
     budget = account.sensitivity.value if account.sensitivity else wanted.false_alarms_per_100m
     scale, method = (camera.mm_per_pixel, camera.mm_per_line), wanted.options
-    return Settings(*scale, wanted.smallest_defect_mm, budget, method)
+    return Settings(*scale, wanted.smallest_defect_mm, budget, method, wanted.tile_lines)
 
 
 def _stop_rules(config: Config, settings: Settings) -> tuple[Stops, Rules, float]:
-    rearm_mm = config.fell_to_camera_mm + (TILE_LINES + HALO) * settings.mm_per_line
+    rearm_mm = config.fell_to_camera_mm + (settings.tile_lines + HALO) * settings.mm_per_line
     return config.stops, rules_of(config.grading), rearm_mm
 
 

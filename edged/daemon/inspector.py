@@ -15,7 +15,8 @@ def run_inspector(stage: Stage) -> None:
     warm_up(stage.config.inspection.options, network)
     structlog.get_logger().info("network loaded", provider=network.provider)
     stage.board.provider = network.provider.encode()
-    jobs = Queue(stage, "jobs", sends=False, binds=False)
+    stage.board.running_on = network.running_on.encode()
+    jobs = Queue(stage, stage.name, sends=False, binds=False)
     results = Queue(stage, "results", sends=True, binds=False)
     while True:
         if (job := jobs.receive()) is None:
@@ -23,4 +24,5 @@ def run_inspector(stage: Stage) -> None:
         verdict = None
         if isinstance(job.item, Tile) and job.style and not job.item.trouble:
             verdict = inspect_tile(job.item, job.style, network)
+            stage.board.running_on = network.running_on.encode()
         results.send(Job(job.number, job.item, None, job.generation, verdict))

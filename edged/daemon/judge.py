@@ -20,7 +20,6 @@ from edged.daemon.styles import Shelf
 from edged.daemon.tuner import Tuner
 from edged.daemon.upkeep import Upkeep
 from edged.daemon.wire import Credit, End, Job, Probe, Queue
-from edged.detect.style import Style
 from edged.events.journal import Journal
 from edged.events.messages import Journalled, Stop
 from edged.events.publisher import Publisher
@@ -77,7 +76,6 @@ class _Judge:
         inspection.watcher = LiveView(stage).show
         self._results = Queue(stage, "results", sends=False, binds=True)
         self._credits = Queue(stage, "credits", sends=True, binds=False)
-        self._style_sent: Style | None = None
         self._saved_mm = self._account.odometer_mm
         self._status_due = self._save_due = 0.0
 
@@ -119,9 +117,7 @@ class _Judge:
         self._publish(inspection.take(job.item, verdict) + self._styles.save_changes())
         if harness := self._stage.harness:
             harness.judged(self._account.line)
-        changed = None if memory.style is self._style_sent else memory.style
-        self._credits.send(Credit(changed, memory.generation))
-        self._style_sent = memory.style
+        self._credits.send(Credit(memory.style, memory.generation))
         return True
 
     def _obey(self, command: Command) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from edged.camera.reconnecting import Reconnecting
 from edged.camera.source import Frame, Source
 from edged.cloth.feed import Feed, Piece
-from edged.cloth.strips import Stood
+from edged.cloth.strips import TILE_LINES, Stood
 from edged.daemon.backlog import Backlog
 from edged.daemon.stage import TROUBLE_BYTES, Stage
 from edged.daemon.wire import POLL_MS, End, Probe
@@ -19,12 +19,12 @@ _HUNG_STATUS = 3
 
 
 class Reader:
-    def __init__(self, source: Source, first_line: int, encoder: bool) -> None:
+    def __init__(self, source: Source, first_line: int, encoder: bool, tile_lines: int) -> None:
         self._source = source
         self._first_line = first_line
         self.seams: tuple[int, ...] = ()
-        self._backlog = Backlog(source.live)
-        self._feed = Feed(first_line, encoder)
+        self._backlog = Backlog(source.live, tile_lines // TILE_LINES)
+        self._feed = Feed(first_line, encoder, tile_lines)
         self._feeding = threading.Lock()
         self._stopped = False
         self._frame_at = self._moved_at = time.monotonic()

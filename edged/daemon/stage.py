@@ -12,7 +12,7 @@ from edged.camera.source import Source
 from edged.config import Config
 from edged.events.messages import Event
 
-MOST_STAGES = 32
+MOST_STAGES = 40
 TROUBLE_BYTES = 300
 
 
@@ -35,6 +35,7 @@ class Board(ctypes.Structure):
         ("probed_at", ctypes.c_double),
         ("camera_trouble", ctypes.c_char * TROUBLE_BYTES),
         ("alarms", ctypes.c_char * 512),
+        ("running_on", ctypes.c_char * 16),
         ("provider", ctypes.c_char * 16),
     )
 

@@ -38,7 +38,7 @@ class StatusReporter:
             state=state or self._state(answering),
             position_mm=account.position_mm,
             speed_m_per_min=round((account.odometer_mm - earlier_mm) / (now - then) * 0.06, 3),
-            provider=board.provider.decode() or None,
+            provider=board.running_on.decode() or None,
             open_defects=len(account.open),
             style=account.style,
             alarms=list(account.alarms),

@@ -8,7 +8,7 @@ import zmq
 from edged.cloth.edges import Edges
 from edged.cloth.strips import Skipped, Stood
 from edged.cloth.tiles import Tile
-from edged.codec import Codec
+from edged.codec import Codec, Known
 from edged.daemon.stage import Stage
 from edged.detect.baseline import Sample
 from edged.detect.findings import Finding
@@ -40,7 +40,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Credit:
-    """A job has been judged. Carries the style if it has changed."""
+    """A job has been judged."""
 
     style: Style | None
     generation: int
@@ -56,6 +56,8 @@ class Queue:
 
     def __init__(self, stage: Stage, name: str, *, sends: bool, binds: bool) -> None:
         self._stage = stage
+        # A style seldom changes, and its weave, which may hold megabytes of swatch, hardly ever.
+        self._known: Known = {"Style": None, "Weave": None}
         context: zmq.Context[zmq.Socket[bytes]] = zmq.Context.instance()
         self.socket = context.socket(zmq.PUSH if sends else zmq.PULL)
         self.socket.sndtimeo = self.socket.rcvtimeo = POLL_MS
@@ -64,7 +66,7 @@ class Queue:
         (self.socket.bind if binds else self.socket.connect)(stage.endpoint(name))
 
     def send(self, message: Job | Credit) -> None:
-        parts = _CODEC.encode(message)
+        parts = _CODEC.encode(message, self._known)
         while not self.socket.poll(POLL_MS, zmq.POLLOUT):
             self._stage.beat()
         self.socket.send_multipart(parts, copy=False)
@@ -76,4 +78,4 @@ class Queue:
             frames = self.socket.recv_multipart(copy=False)
         except zmq.Again:
             return None
-        return _CODEC.decode([frame.buffer for frame in frames])
+        return _CODEC.decode([frame.buffer for frame in frames], self._known)

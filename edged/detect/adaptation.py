@@ -6,7 +6,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from edged.cloth.strips import TILE_LINES
 from edged.cloth.tiles import Tile
 from edged.detect.baseline import FIT_SAMPLES, Sample, fit_dictionary, fit_norms
 from edged.detect.calibration import Calibrator
@@ -18,9 +17,6 @@ from edged.detect.scoring import SAMPLES_PER_TILE, Verdict
 from edged.detect.settings import Settings
 from edged.detect.style import Style
 
-# A tile goes out only when the one this many before it has been judged, with the style as it stood
-# then. That bounds every queue, and makes the events independent of timing.
-IN_FLIGHT = 8
 TILES_PER_REFIT = 8
 # On plain cloth, and on patterned, where taking the pattern out hides part of a change.
 _SUDDEN_CHANGE = 0.4, 0.29
@@ -28,11 +24,13 @@ _SUDDEN_STRANGENESS = 1.5
 
 
 def calibrator_for(settings: Settings, columns: int) -> Calibrator:
-    return Calibrator(_chance(settings), TILE_LINES * columns)
+    return Calibrator(_chance(settings), settings.tile_lines * columns)
 
 
 def _chance(settings: Settings) -> float:
-    return min(settings.false_alarms_per_100m * TILE_LINES * settings.mm_per_line / 100_000, 0.05)
+    return min(
+        settings.false_alarms_per_100m * settings.tile_lines * settings.mm_per_line / 100_000, 0.05
+    )
 
 
 class Adaptation:
@@ -43,7 +41,7 @@ class Adaptation:
         self.style = replace(style, level=self._calibrator.level, pinhole_px=settings.pinhole_px)
         self._pool: deque[Sample] = deque(maxlen=POOL_CELLS // SAMPLES_PER_TILE)
         self._tiles = 0
-        self._earlier = deque([self.style], maxlen=IN_FLIGHT)
+        self._earlier = deque([self.style], maxlen=settings.in_flight)
         self._before: deque[Verdict] = deque(maxlen=3)
 
     @property
@@ -89,7 +87,7 @@ class Adaptation:
 
     def _amend(self, change: Callable[[Style], Style]) -> None:
         self.style = change(self.style)
-        self._earlier = deque(map(change, self._earlier), maxlen=IN_FLIGHT)
+        self._earlier = deque(map(change, self._earlier), maxlen=self._earlier.maxlen)
 
     def _refit(self, tile: Tile) -> None:
         style = replace(self.style, level=self._calibrator.update())

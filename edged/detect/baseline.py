@@ -26,8 +26,14 @@ _MOST_BROAD_SPREAD = 0.04
 _NARROW_SHADES = np.array([c.signed and min(c.across, c.along) == 0 for c in CHANNELS])
 _JERKS = np.array([channel.jerks for channel in CHANNELS])
 _JERK_SD = 4
+# So many stay in the cache; and so many are plenty for a median.
+_CELLS_AT_ONCE, _MEDIAN_CELLS = 6144, 8192
 _DRIFT_SD = 15
 _LEAST_SPREAD = np.array([channel.least_spread for channel in CHANNELS], np.float32)
+
+
+Trust = tuple[Floats, Floats]
+"""Factors by row and by column, which are under 1 where the border cuts a window."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +69,7 @@ class Dictionary:
 
     def signature(self, tile: Tile) -> Floats:
         """The one that this tile would have if it were the cloth that was fitted."""
-        return np.asarray(self.trend.at(tile.across()[clear_of_selvedges(tile)]).mean(axis=0))
+        return np.asarray(self.trend.at(tile.across())[clear_of_selvedges(tile)].mean(axis=0))
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,7 @@ class Norms:
 def fit_dictionary(sample: Sample, zones: int, warm: Dictionary | None = None) -> Dictionary:
     trend = fit_profile(sample.across, sample.features, zones, lambda rows: rows.mean(axis=0))
     chosen = sample.take(np.linspace(0, len(sample) - 1, FIT_SAMPLES).astype(np.intp))
-    centred = chosen.features - trend.at(chosen.across)
+    centred = chosen.features - trend.spread_over(chosen.across)
     scale = float(np.sqrt((centred**2).sum(axis=1).mean()))
     if scale < 1e-4:  # A drawing, not cloth: any difference at all is a defect.
         centred, scale = np.resize(np.eye(centred.shape[1], dtype=np.float32), centred.shape), 1
@@ -89,7 +95,7 @@ def fit_norms(sample: Sample, zones: int) -> Norms:
     centre = fit_profile(sample.across, sample.channels, zones)
     # A stain can fill much of a zone, so broad channels have one norm for the whole width.
     centre.values[:, _BROAD] = medians(sample.channels[:, _BROAD])
-    deviations = _SD_PER_MAD * np.abs(sample.channels - centre.at(sample.across))
+    deviations = _SD_PER_MAD * np.abs(sample.channels - centre.spread_over(sample.across))
     spread, overall = fit_profile(sample.across, deviations, zones), medians(deviations)
     spread.values[:, _BROAD] = np.minimum(overall[_BROAD], _MOST_BROAD_SPREAD)
     # A zone may look calm by chance.
@@ -100,48 +106,60 @@ def fit_norms(sample: Sample, zones: int) -> Norms:
     return Norms(centre, Profile(spread.places, np.maximum(spread.values, least, dtype=np.float32)))
 
 
-def read_channels(cells: Cells, dictionary: Dictionary, lanes: Mask) -> tuple[Floats, Floats]:
-    """Every channel's value at every cell, and the trust in it; both (channel, row, column)."""
-    features = cells.features - dictionary.trend.at(cells.tile.across())
+def read_channels(cells: Cells, dictionary: Dictionary, lanes: Mask) -> tuple[Floats, Trust]:
+    """Every channel's value at every cell, as (channel, row, column), and the trust in it."""
+    usual = dictionary.trend.at(cells.tile.across())
     if not cells.tile.still:  # The style follows a drift of the whole cloth only some tiles later.
-        features -= cells.signature - dictionary.signature(cells.tile)
+        usual = usual + (cells.signature - dictionary.signature(cells.tile))
+    features = cells.features
     if lanes.any():
-        features[:, lanes] -= features[:, lanes].mean(axis=0)
-    flat = features.reshape(-1, features.shape[2]) / np.float32(dictionary.scale)
-    saliency = dictionary.subspace.saliency(flat).reshape(features.shape[:2])
+        usual = usual.copy()
+        usual[lanes] = features[:, lanes].mean(axis=0)
+    saliency = np.empty(features.shape[:2], np.float32)
+    step = max(_CELLS_AT_ONCE // features.shape[1], 1)
+    for top in range(0, len(features), step):
+        some = (features[top : top + step] - usual).reshape(-1, features.shape[2])
+        found = dictionary.subspace.saliency(some, dictionary.scale)
+        saliency[top : top + step] = found.reshape(-1, features.shape[1])
     maps = cells.maps | {"saliency": patch_over(saliency, cells.pinholes)}
     calmed = maps
     if lanes.any():
         levelled = {name: _level_lanes(cell_map, lanes) for name, cell_map in maps.items()}
         maps, calmed = ({name: pair[n] for name, pair in levelled.items()} for n in (0, 1))
     values = np.zeros((len(CHANNELS), *features.shape[:2]), np.float32)
-    trust = np.zeros_like(values)
+    down, across = (np.zeros((len(CHANNELS), side), np.float32) for side in values.shape[1:])
     for number, channel in enumerate(CHANNELS):
         if (source := (calmed if channel.across > 1 else maps).get(channel.source)) is not None:
             rows = slice(None) if len(source) == len(features) else cells.rows
-            pooled, trusted = pool(source, channel)
-            values[number], trust[number] = pooled[rows], trusted[rows]
-    return values, trust
+            down[number], across[number] = pool(source, channel, rows, values[number])
+    return values, (down[:, :, None] ** 0.8, across[:, None] ** 0.8)
 
 
 def deviations(
-    values: Floats, trust: Floats, norms: Norms, across: Floats, lanes: Mask, running: bool
+    values: Floats, trust: Trust, norms: Norms, across: Floats, lanes: Mask, running: bool
 ) -> Floats:
     """How many robust sds each value lies from good cloth's."""
-    centre, spread = (profile.at(across).T[:, None] for profile in (norms.centre, norms.spread))
-    scores: Floats = (values - centre) / spread * trust
+    centre, spread = (
+        profile.at(across).T.copy()[:, None] for profile in (norms.centre, norms.spread)
+    )
+    scores: Floats = values - centre
+    scores *= trust[1] / spread
+    scores *= trust[0]
     if lanes.any():
         inside = scores[:, :, lanes]
-        usual = np.median(np.abs(inside), axis=1) * _SD_PER_MAD
+        usual = medians(np.abs(inside).swapaxes(0, 1)).T * _SD_PER_MAD
         usual = np.maximum(cv2.blur(cv2.dilate(usual, np.ones((1, 3))), (5, 1)), 1)
         scores[:, :, lanes] = inside / (_LANE_MARGIN * usual[:, None])
+    stride = 2 + scores[0].size // _MEDIAN_CELLS
     for number in TEXTURES if running else ():
         # Cloth whose contrast has drifted is more salient all over, and more varied in proportion.
-        drift = np.clip(medians(scores[number, :, ::2].ravel()), 0, _DRIFT_SD)
+        drift = np.clip(medians(scores[number, :, ::stride].ravel()), 0, _DRIFT_SD)
         scores[number] -= drift
         scores[number] /= 1 + drift * spread[number] / (centre[number] + spread[number])
-    scores[_JERKS] -= np.clip(np.median(scores[_JERKS], axis=2, keepdims=True), 0, _JERK_SD)
-    scores[SIGNED] = np.abs(scores[SIGNED])
+    for number in np.flatnonzero(_JERKS):
+        scores[number] -= np.clip(medians(scores[number].T), 0, _JERK_SD)[:, None]
+    for number in np.flatnonzero(SIGNED):
+        np.abs(scores[number], out=scores[number])
     return scores
 
 
@@ -150,7 +168,8 @@ def _level_lanes(cell_map: Floats, lanes: Mask) -> tuple[Floats, Floats]:
 
     The second map is for wide pooling, which would carry a lane's roughness into the body.
     """
-    body = np.sort((cell_map if lanes.all() else cell_map[:, ~lanes])[::2, ::2], axis=None)
+    columns = np.flatnonzero(lanes.all() | ~lanes)[:: 2 + cell_map.size // _MEDIAN_CELLS]
+    body = np.sort(cell_map[::2].take(columns, axis=1), axis=None)
     low, usual, high = body[[len(body) // 50, len(body) // 2, -1 - len(body) // 50]]
     levelled = cell_map.copy()
     levelled[:, lanes] += usual - medians(cell_map[:, lanes])

@@ -47,7 +47,9 @@ def block_peaks(deviations: Floats) -> Floats:
     """(block, channel) from one tile's (channel, row, column)."""
     if deviations.shape[1] * CELL < TILE_LINES:
         return np.empty((0, len(deviations)), np.float32)
-    blocks = np.array_split(deviations.max(axis=1), max(deviations.shape[2] // _BLOCK_CELLS, 1), 1)
+    bands = np.array_split(deviations, deviations.shape[1] * CELL // TILE_LINES, 1)
+    count = max(deviations.shape[2] // _BLOCK_CELLS, 1)
+    blocks = [block for band in bands for block in np.array_split(band.max(axis=1), count, 1)]
     return np.array([block.max(axis=1) for block in blocks])
 
 

@@ -52,14 +52,23 @@ SIGNED = np.array([channel.signed for channel in CHANNELS])
 TEXTURES = np.flatnonzero(SOURCES == "saliency")
 
 
-def pool(cells: Floats, channel: Channel) -> tuple[Floats, Floats]:
-    """The local means, and how far to trust them: less where the border cuts the window."""
-    along, across = _kernel(channel.along), _kernel(channel.across)
-    total = cv2.sepFilter2D(cells, -1, across, along, borderType=cv2.BORDER_CONSTANT)
-    covered = np.outer(
-        _covered(channel.along, len(cells)), _covered(channel.across, cells.shape[1])
-    )
-    return total / covered, covered**0.8
+def pool(cells: Floats, channel: Channel, rows: slice, out: Floats) -> tuple[Floats, Floats]:
+    """Puts the local means of `rows` in `out`. Returns how much of each window is in the tile."""
+    down, across = _window_rows(channel.along, len(cells)), _covered(channel.across, cells.shape[1])
+    pooled = down[rows] @ cells if channel.along else cells[rows]
+    if channel.across:
+        kernels = _kernel(channel.across), _kernel(0)
+        pooled = cv2.sepFilter2D(pooled, -1, *kernels, borderType=cv2.BORDER_CONSTANT)
+    np.divide(pooled, across, out=out)
+    return _covered(channel.along, len(cells))[rows], across
+
+
+@lru_cache(maxsize=64)
+def _window_rows(sd: float, length: int) -> Floats:
+    """The matrix that takes local means along the cloth, which works out only the rows wanted."""
+    identity, kernel = np.eye(length, dtype=np.float32), _kernel(sd)
+    windows = cv2.filter2D(identity, -1, kernel, borderType=cv2.BORDER_CONSTANT)
+    return np.asarray(windows / windows.sum(axis=1, keepdims=True))
 
 
 @lru_cache

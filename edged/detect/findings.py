@@ -42,12 +42,15 @@ class Finding:
         return self.left + int(self.mask.shape[1])
 
 
-def find(scores: Floats, cells: Cells) -> list[Finding]:
-    """`scores` is (channel, row, column), with 1 at each channel's threshold."""
-    weak = (scores.max(axis=0) >= WEAK).astype(np.uint8)
+def find(scores: Floats, worst: Floats, cells: Cells) -> list[Finding]:
+    """`scores` is (channel, row, column), with 1 at each threshold; `worst` is their highest."""
+    weak = (worst >= WEAK).view(np.uint8)
     if not weak.any():
         return []
     joined = cv2.dilate(weak, np.ones((_JOIN_CELLS, _JOIN_CELLS), np.uint8))
+    left, top, width, height = cv2.boundingRect(joined)  # Usually a small part of the tile.
+    part = np.s_[top : top + height, left : left + width]
+    joined, scores = joined[part], scores[:, *part]
     count, labels, boxes, _ = cv2.connectedComponentsWithStats(joined)
     if count > _MOST_FINDINGS:
         count, labels, boxes = 2, joined, np.array([(0, 0, 0, 0), cv2.boundingRect(joined)])
@@ -56,7 +59,7 @@ def find(scores: Floats, cells: Cells) -> list[Finding]:
         x, y, width, height = (int(side) for side in boxes[label, :4])
         window = np.s_[y : y + height, x : x + width]
         local = scores[:, *window] * (labels[window] == label)
-        if finding := _place(local, x, y + cells.rows.start, cells):
+        if finding := _place(local, left + x, top + y + cells.rows.start, cells):
             findings.append(finding)
     return findings
 
@@ -92,7 +95,7 @@ def _see_through(cells: Cells, window: tuple[slice, slice]) -> bool:
     if shade.max() < _HOLE_SHADE / 2 and shade.min() > -2 * _HOLE_SHADE:
         return False
     rows, columns = _in_pixels(window)
-    level = np.exp(cell_means(cells.tile.planes()[0, rows, columns] + cells.tile.lamps[0, columns]))
+    level = np.exp(cell_means(cells.tile.planes(rows, columns)[0] + cells.tile.lamps[0, columns]))
     # A dimmed backlight is not white. In a pattern, though, that much contrast is ordinary.
     glaring = shade >= (np.inf if "misfit" in cells.maps else _GLARE)
     white = (shade >= _HOLE_SHADE / 2) & (level > _WHITE) | glaring

@@ -36,7 +36,7 @@ class Lanes:
     marks: list[Mark] | tuple[()] = ()
 
     def selvedges(self, tile: Tile) -> Mask:
-        columns = np.zeros(tile.packed.shape[2] // CELL, bool)
+        columns = np.zeros(tile.width // CELL, bool)
         if tile.edges.left_in_view:
             columns[: self.left_selvedge] = True
         if tile.edges.right_in_view and self.right_selvedge:

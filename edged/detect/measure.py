@@ -2,20 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import cv2
 import numpy as np
 
-from edged.arrays import Floats, Mask
+from edged.arrays import Floats, Mask, Pixels
 from edged.cloth.edges import WIDEST_SELVEDGE
 from edged.cloth.lamp import LEAST_STEP, line_light
 from edged.cloth.strips import CELL
 from edged.cloth.tiles import Tile
 from edged.detect.fusion import learn_projection, projected
 from edged.detect.pattern import PATCH, Pattern, learn_pattern
-from edged.detect.pinholes import cell_peaks, highlight_sd, lone_pinholes, patch_over, pinhole_light
+from edged.detect.pinholes import highlight_sd, lone_pinholes, patch_over, without_pinholes
 from edged.detect.profile import Profile, fit_profile, zone_count
-from edged.detect.specks import RADIUS, learn_speck_filter, speck_response
+from edged.detect.specks import RADIUS, learn_speck_filter
+from edged.features.graphs import GREY, STEPS_PER_SD, as_bytes
 from edged.features.network import Network
 from edged.features.store import DEPTHS, MODEL_NAME
 from edged.methods import published
@@ -92,14 +94,14 @@ def learn_weave(tiles: Sequence[Tile], network: Network, method: Options) -> Wea
     if method.name != DEFAULT:
         return replace(weave, method=published(method.name).learn(swatch[0], method))
     if method.fuse_derf:
-        deep = network.features(pictures[0], weave.depth)
+        deep = network.features(as_bytes(pictures[0] * STEPS_PER_SD))
         return replace(weave, derf_projection=learn_projection(pictures[0], deep))
     return weave
 
 
 def clear_of_selvedges(tile: Tile) -> slice:
     """The columns of cells that no selvedge reaches."""
-    columns = tile.packed.shape[2] // CELL
+    columns = tile.width // CELL
     widest = min(WIDEST_SELVEDGE // CELL, columns // 3)
     return slice(widest * tile.edges.left_in_view, columns - widest * tile.edges.right_in_view)
 
@@ -108,34 +110,37 @@ def measure(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Cell
     plain, lights = _separate(tile, weave.pattern)
     contrast = np.maximum(weave.contrast.at(tile.across()), _LEAST_CONTRAST)
     contrast = np.repeat(contrast[:, 0], CELL)
-    highlights = weave.highlight_sd * contrast
-    light = pinhole_light(plain[0], highlights, pinhole_px)
-    pinholes = lone_pinholes(plain[0], light, highlights)
-    plain[0] -= light
+    lit = as_bytes(plain[0] * (STEPS_PER_SD / contrast))
+    picture = without_pinholes(lit, weave.highlight_sd, pinhole_px)
+    pinholes = lone_pinholes(lit, lit - picture, weave.highlight_sd)
+    dimmed = np.flatnonzero(picture != lit)
+    level = (picture.take(dimmed) - np.float32(GREY)) / STEPS_PER_SD
+    plain[0].put(dimmed, level * contrast[dimmed % len(contrast)])
     height = len(plain[0]) // CELL
     first, last = tile.above // CELL, -(-(tile.above + tile.count) // CELL)
     rows = slice(max(first - CONTEXT, 0), min(last + CONTEXT, height))
 
-    def near(picture: Floats, reach: int) -> tuple[Floats, slice]:
+    def near(picture: Pixels | Floats, reach: int) -> tuple[Any, slice]:
         """The picture within `reach` cells of `rows`, and where `rows` are in it."""
         top = max(rows.start - reach, 0)
         part = picture[top * CELL : (rows.stop + reach) * CELL]
         return part, slice(rows.start - top, rows.stop - top)
 
     padded = DEPTHS[weave.depth].padded_cells
-    part, inner = near(plain[0], padded)
-    features = network.features(part / contrast, weave.depth)
+    part, inner = near(picture, padded)
+    features = network.features(part)
     if weave.derf_projection is not None:
         wide = projected(plain[0] / contrast, weave.derf_projection)
         features = np.dstack([features, wide[rows.start - inner.start :][: len(features)]])
     # Padding looks like a seam, so border cells borrow from the nearest that saw only cloth.
     _repeat_inwards(features, padded)
     maps = {name: cell_means(plane) for name, plane in zip(("shade", "red", "blue"), plain)}  # noqa: B905
-    part, around = near(plain[0], -(-RADIUS // CELL))
-    part = part / contrast
-    maps["speck"] = cell_peaks(speck_response(part, weave.speck_filter))[around]
+    part, around = near(picture, -(-RADIUS // CELL))
+    maps["speck"] = network.peaks(part, weave.speck_filter)[around]
     if weave.pattern is not None:
-        maps["misfit"] = np.sqrt(cell_means(cv2.GaussianBlur(part, (0, 0), 1) ** 2))[around]
+        part, around = near(plain[0], 1)
+        energy = cell_means(np.square(cv2.GaussianBlur(part, (0, 0), 1)))
+        maps["misfit"] = np.sqrt(energy[around]) / contrast[::CELL]
     if weave.method.name != DEFAULT:
         saliency = published(weave.method.name).saliency(plain[0] / contrast, weave.method, network)
         maps["misfit"] = cell_means(saliency)
@@ -156,9 +161,14 @@ def measure(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Cell
 def _signature(features: Floats, tile: Tile) -> Floats:
     """A median of medians, which no fault in under half of the width or the length moves."""
     blocks = np.array_split(features[:, clear_of_selvedges(tile)], 7, axis=1)
-    means = np.sort([block.mean(axis=1) for block in blocks if block.size], axis=0)
+    means = np.sort([_mean_along(block) for block in blocks if block.size], axis=0)
     rows = np.sort(means[len(means) // 2], axis=0)
     return np.asarray(rows[len(rows) // 4 : len(rows) - len(rows) // 4].mean(axis=0))
+
+
+def _mean_along(rows: Floats) -> Floats:
+    """Over the second axis. BLAS is several times faster at this than `mean`."""
+    return np.asarray(np.full(rows.shape[1], 1 / rows.shape[1], np.float32) @ rows)
 
 
 def cell_means(plane: Floats) -> Floats:
@@ -185,7 +195,7 @@ def _separate(tile: Tile, pattern: Pattern | None) -> tuple[Floats, Floats]:
             lit[0] -= steady
             planes, lamps = pattern.remove(lit)
             planes[0] += steady
-    body = clear_of_selvedges(tile)
+    body, planes = clear_of_selvedges(tile), np.ascontiguousarray(planes)
     lights, still = [], tile.still
     for plane, lamp in zip(planes, lamps, strict=True):
         steady, flicker = line_light(
@@ -194,7 +204,7 @@ def _separate(tile: Tile, pattern: Pattern | None) -> tuple[Floats, Floats]:
         # In one picture, flicker raises the norms instead, and so a faint pick is not lost.
         plane -= (steady if still else steady + flicker)[:, None]
         # Lines that the lamp missed or that a crack floods would bleed in from the halo.
-        wild = np.abs(plane.mean(axis=1)) > _WILD_LINE
+        wild = np.abs(_mean_along(plane[..., None])[:, 0]) > _WILD_LINE
         wild[max(tile.above - CELL, 0) : tile.above + tile.count + CELL] = False
         plane[wild] = 0
         lights.append(steady + lamp.mean())
@@ -204,16 +214,16 @@ def _separate(tile: Tile, pattern: Pattern | None) -> tuple[Floats, Floats]:
 def _swatch(tiles: Sequence[Tile]) -> Floats:
     """The middle of the first tiles, joined."""
     first = tiles[0]
-    alike = [tile for tile in tiles if len(tile.packed) == len(first.packed)]
+    alike = [tile for tile in tiles if len(tile.lamps) == len(first.lamps)]
     alike = alike[: _SWATCH[0] // max(tile.count for tile in alike)]
     body = clear_of_selvedges(first)
-    width = min((body.stop - body.start) * CELL, _SWATCH[1], *(t.packed.shape[2] for t in alike))
+    width = min((body.stop - body.start) * CELL, _SWATCH[1], *(t.width for t in alike))
     left = first.left + ((body.start + body.stop) * CELL - width) // 2
     parts = []
     for tile in alike:
-        start = min(max(left - tile.left, 0), tile.packed.shape[2] - width)
-        lit = tile.planes()[:, tile.above : tile.above + tile.count] + tile.lamps[:, None]
-        parts.append(lit[..., start : start + width])
+        start = min(max(left - tile.left, 0), tile.width - width)
+        rows, columns = slice(tile.above, tile.above + tile.count), slice(start, start + width)
+        parts.append(tile.planes(rows, columns) + tile.lamps[:, None, columns])
     return np.concatenate(parts, axis=1)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edged.arrays import Pixels
-from edged.cloth.strips import CELL, HALO, TILE_LINES
+from edged.cloth.strips import CELL, HALO
 from edged.cloth.tiles import Tile
 from edged.detect.adaptation import Adaptation, calibrator_for
 from edged.detect.bars import BarFinder
@@ -129,7 +129,7 @@ class Memory:
 
     @property
     def _lesson_tiles(self) -> int:
-        tiles = int(TEACHING_MM / self._settings.mm_per_line - HALO) // TILE_LINES
+        tiles = int(TEACHING_MM / self._settings.mm_per_line - HALO) // self._settings.tile_lines
         return min(max(tiles, 2), _MOST_TEACHING_TILES)
 
     def _use(self, adaptation: Adaptation | None) -> None:

@@ -3,8 +3,9 @@
 import cv2
 import numpy as np
 
-from edged.arrays import Floats, Mask
+from edged.arrays import Floats, Mask, Pixels
 from edged.cloth.strips import CELL
+from edged.features.graphs import GREY, STEPS_PER_SD
 
 # A pinhole outshines the brightest threads by this factor.
 _GLARE = 1.2
@@ -16,34 +17,41 @@ def highlight_sd(picture: Floats) -> float:
     return float(np.clip(np.quantile(picture, 0.997), 1.7, 2.5))
 
 
-def pinhole_light(shade: Floats, highlights: Floats, size: int) -> Floats:
-    """The excess brightness of points that are shorter than `size` pixels both ways."""
+def without_pinholes(picture: Pixels, highlights: float, size: int) -> Pixels:
+    """Dims the points that are shorter than `size` pixels both ways to `highlights`, in sds."""
     size |= 1
-    across = cv2.morphologyEx(shade, cv2.MORPH_OPEN, np.ones((1, size), np.uint8))
-    along = cv2.morphologyEx(shade, cv2.MORPH_OPEN, np.ones((size, 1), np.uint8))
-    level = np.maximum(cv2.max(across, along), highlights)
-    return np.asarray(np.maximum(shade - level, 0))
+    across = cv2.morphologyEx(picture, cv2.MORPH_OPEN, np.ones((1, size), np.uint8))
+    along = cv2.morphologyEx(picture, cv2.MORPH_OPEN, np.ones((size, 1), np.uint8))
+    np.maximum(across, along, out=across)
+    floor = np.full(picture.shape[1], round(GREY + STEPS_PER_SD * highlights), np.uint8)
+    np.maximum(across, floor, out=across)
+    return np.asarray(np.minimum(picture, across, out=across))
 
 
-def lone_pinholes(shade: Floats, light: Floats, highlights: Floats) -> Mask:
+def lone_pinholes(picture: Pixels, light: Pixels, highlights: float) -> Mask:
     """The cells that a lone pinhole disturbs. One among its equals may be a missing thread."""
-    peak, excess = cell_peaks(shade), cell_peaks(light)
-    glare = _GLARE * highlights[::CELL]
+    peaks, glare = _cell_peaks(picture), _GLARE * STEPS_PER_SD * highlights
+    bright = np.flatnonzero(peaks > int(GREY + glare))
+    peak = peaks.take(bright) - np.float32(GREY)
+    around = cv2.dilate(peaks, _AROUND).take(bright) - np.float32(GREY)
     ordinary = np.maximum(np.minimum(0.85 * peak, 1.1 * glare), 0.5 * peak)
-    lone = (peak > glare) & (excess > 0.15 * peak) & (cv2.dilate(peak, _AROUND) < ordinary)
-    return np.asarray(cv2.dilate(lone.view(np.uint8), np.ones((3, 3), np.uint8)) > 0)
+    lone = np.zeros_like(peaks)
+    lone.put(bright, (_cell_peaks(light).take(bright) > 0.15 * peak) & (around < ordinary))
+    return np.asarray(cv2.dilate(lone, np.ones((3, 3), np.uint8))).view(bool)
 
 
-def cell_peaks(plane: Floats) -> Floats:
-    spread = cv2.dilate(plane, np.ones((CELL, CELL), np.uint8))
-    return np.ascontiguousarray(spread[CELL // 2 :: CELL, CELL // 2 :: CELL], np.float32)
+def _cell_peaks(picture: Pixels) -> Pixels:
+    rows = picture.reshape(-1, CELL, picture.shape[1]).max(axis=1)
+    spread = cv2.dilate(rows, np.ones((1, CELL), np.uint8))
+    return np.ascontiguousarray(spread[:, CELL // 2 :: CELL])
 
 
 def patch_over(cell_map: Floats, hidden: Mask) -> Floats:
     """Gives hidden cells the mean of those around them, which a real fault would have raised."""
     if not hidden.any():
         return cell_map
-    seen = (~hidden).astype(np.float32)
-    weight = cv2.blur(seen, (5, 5))
-    around = cv2.blur(cell_map * seen, (5, 5)) / (weight + 1e-6)
-    return np.where(hidden & (weight > 0.01), around, cell_map)
+    places, seen = np.flatnonzero(hidden), (~hidden).astype(np.float32)
+    weight, around = (cv2.blur(each, (5, 5)).take(places) for each in (seen, cell_map * seen))
+    patched, known = cell_map.copy(), weight > 0.01
+    patched.put(places[known], around[known] / weight[known])
+    return patched

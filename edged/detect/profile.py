@@ -19,12 +19,17 @@ class Profile:
     values: Floats
 
     def at(self, across: Floats) -> Floats:
+        """Do not write to the result. Tiles in a row ask with one array, and share the answer."""
+        asked, answer = vars(self).get("_last", (None, None))
+        if asked is not across:
+            answer = self.spread_over(across)
+            vars(self)["_last"] = across, answer
+        return np.asarray(answer)
+
+    def spread_over(self, across: Floats) -> Floats:
         position = np.interp(across, self.places, np.arange(len(self.places)))
-        below = position.astype(np.intp)
-        above = np.minimum(below + 1, len(self.places) - 1)
-        share = (position - below).astype(np.float32)[:, None]
-        blend: Floats = self.values[below] * (1 - share) + self.values[above] * share
-        return blend
+        distances = np.arange(len(self.places), dtype=np.float32)[:, None] - position.astype("f4")
+        return np.asarray(np.maximum(1 - np.abs(distances), 0).T @ self.values)
 
 
 def zone_count(columns: int) -> int:
@@ -40,9 +45,9 @@ def fit_profile(
     across: Floats, rows: Floats, zones: int, summary: Callable[[Floats], Floats] = medians
 ) -> Profile:
     """Summarises the rows in zones that hold equal numbers of them."""
-    members = np.array_split(np.argsort(across, kind="stable"), min(zones, len(across)))
+    members = np.array_split(np.argsort(across), min(zones, len(across)))
     places = np.array([across[zone].mean() for zone in members], np.float32)
-    values = np.array([summary(rows[zone]) for zone in members], np.float32)
+    values = np.array([summary(rows.take(zone, axis=0)) for zone in members], np.float32)
     if len(values) < 3:
         return Profile(places, values)
     # Zones borrow from their neighbours, since each has few independent samples.

@@ -48,14 +48,15 @@ def inspect_tile(tile: Tile, style: Style, network: Network) -> Verdict:
 
 def score_cells(cells: Cells, style: Style, samples: int = SAMPLES_PER_TILE) -> Verdict:
     values, scores = channel_scores(cells, style)
-    highest = scores[:, own_rows(cells)].max(axis=0)
+    worst = scores.max(axis=0)
+    highest = worst[own_rows(cells)]
     return Verdict(
-        find(scores, cells),
+        find(scores, worst, cells),
         float(highest.max()) * style.level,
         _strangeness(cells, values, style),
         cells.signature,
         cells.lights[0, cells.tile.above :][: cells.tile.count],
-        good_sample(cells, values, scores, samples, style),
+        good_sample(cells, values, worst[None], samples, style),
         np.clip(100 * highest, 0, 255).astype(np.uint8),
     )
 
@@ -67,7 +68,7 @@ def channel_scores(cells: Cells, style: Style) -> tuple[Floats, Floats]:
     scores = deviations(
         values, trust, style.norms, cells.tile.across(), selvedges, not cells.tile.still
     )
-    scores /= style.thresholds[:, None, None] * style.level
+    scores *= 1 / (style.thresholds[:, None, None] * np.float32(style.level))
     if style.weave.pattern:  # A selvedge cuts through motifs, in ways that no swatch holds.
         scores[..., selvedges] /= _CUT_MOTIFS
         scores[..., [0, -1]] *= _AT_THE_SIDE
@@ -90,8 +91,9 @@ def good_sample(cells: Cells, values: Floats, scores: Floats, count: int, style:
 
 def _strangeness(cells: Cells, values: Floats, style: Style) -> float:
     body = clear_of_selvedges(cells.tile)
-    across, norms = cells.tile.across()[body], style.norms
-    centre, spread = (norm.at(across)[:, TEXTURE] for norm in (norms.centre, norms.spread))
+    across, norms = cells.tile.across(), style.norms
+    body = slice(body.start, body.stop, 1 + values[0].size // 8192)
+    centre, spread = (norm.at(across)[body, TEXTURE] for norm in (norms.centre, norms.spread))
     texture = medians(((values[TEXTURE, own_rows(cells), body] - centre) / spread).ravel())
     hues = zip(medians(cells.lights[1:].T), style.weave.tint, strict=False)
     return float(
@@ -107,12 +109,12 @@ def own_rows(cells: Cells) -> slice:
 def draw_sample(cells: Cells, values: Floats, good: Mask, count: int, depth: str) -> Sample:
     """Up to `count` good cells of the tile's own lines; the same ones every time."""
     body, border = clear_of_selvedges(cells.tile), DEPTHS[depth].padded_cells
-    eligible = np.zeros_like(good)
-    eligible[own_rows(cells), max(body.start, border) : min(body.stop, good.shape[1] - border)] = 1
-    rng = np.random.default_rng(cells.tile.first_line)
-    places = np.flatnonzero(eligible)
-    places = rng.choice(places, min(count, len(places)), replace=False, shuffle=False)
-    row, column = np.divmod(places[good.ravel()[places]], good.shape[1])
+    rows, left = own_rows(cells), max(body.start, border)
+    width = min(body.stop, good.shape[1] - border) - left
+    rng, size = np.random.default_rng(cells.tile.first_line), (rows.stop - rows.start) * width
+    row, column = np.divmod(rng.choice(size, min(count, size), replace=False, shuffle=False), width)
+    kept = good[row + rows.start, column + left]
+    row, column = row[kept] + rows.start, column[kept] + left
     return Sample(
         cells.tile.across()[column], cells.features[row, column], values[:, row, column].T
     )

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from edged.cloth.strips import TILE_LINES
 from edged.methods.options import Options
 
 
@@ -12,6 +13,16 @@ class Settings:
     smallest_defect_mm: float = 1.0
     false_alarms_per_100m: float = 5
     method: Options = field(default_factory=Options)
+    tile_lines: int = TILE_LINES
+
+    @property
+    def in_flight(self) -> int:
+        """A tile goes out only when the one this many before it has been judged.
+
+        It meets the style as it stood then. That bounds every queue, and makes the events
+        independent of timing. Tall tiles are for fast cloth and many inspectors.
+        """
+        return 8 if self.tile_lines == TILE_LINES else 32
 
     @property
     def pinhole_px(self) -> int:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 from scipy import fft, linalg
 
@@ -37,7 +36,3 @@ def learn_speck_filter(pictures: Sequence[Floats]) -> Floats:
     weights = linalg.solve(covariance, speck, assume_a="pos")
     weights /= np.sqrt(weights @ speck)
     return np.asarray(weights.reshape(2 * RADIUS + 1, -1), np.float32)
-
-
-def speck_response(picture: Floats, speck_filter: Floats) -> Floats:
-    return np.asarray(cv2.filter2D(picture, -1, speck_filter, borderType=cv2.BORDER_CONSTANT))

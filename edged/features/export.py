@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from edged.arrays import Floats
 from edged.errors import EdgedError
+from edged.features.graphs import load_file
 from edged.features.layers import Layer, grey_layers, prune
 from edged.features.store import DEEP, DEPTHS, LAYERS, MODEL_NAME, NAME_KEY, model_path, stride
 from edged.features.weights import load_weights
@@ -71,7 +72,7 @@ def export_deep(layers: Sequence[Layer]) -> onnx.ModelProto:
 
 def cut_after(path: Path, layer: str) -> bytes:
     """The deep model without the later layers, which onnxruntime would compute regardless."""
-    whole = onnx.load(path)
+    whole = load_file(path)
     model = onnx.utils.Extractor(whole).extract_model(["pixels"], [layer])
     model.metadata_props.extend(whole.metadata_props)
     return bytes(model.SerializeToString())

@@ -15,6 +15,7 @@ IMAGENET_SD = np.array([0.229, 0.224, 0.225])
 # Cloth arrives with mean 0 and sd 1, and VGG16 is shown it at this brightness and contrast.
 GREY_MEAN, GREY_SD = 0.45, 0.2
 POOLED_BEFORE = 2
+_HEADROOM = 1.5
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,17 @@ def prune(layers: Sequence[Layer], channels: Sequence[int]) -> list[Layer]:
         slim = np.maximum(patches @ weight + bias, 0)
         pruned.append(Layer(weight.T.reshape(count, -1, 3, 3), bias))
     return pruned
+
+
+def activation_ranges(layers: Sequence[Layer]) -> list[Floats]:
+    """For each channel, what good cloth stays under: in each layer, then in the last's cells."""
+    maps, ranges = _calibration_textures(24, 28), []
+    for layer in layers:
+        response = _patches(maps) @ layer.weight.reshape(len(layer.bias), -1).T + layer.bias
+        maps = np.maximum(response, 0)
+        ranges.append(maps.max(axis=(0, 1, 2)))
+    ranges.append(_blocks(maps, 4).mean(axis=(2, 4)).max(axis=(0, 1, 2)))
+    return [(_HEADROOM * each + 1e-3).astype(np.float32) for each in ranges]
 
 
 def _calibration_textures(count: int = 48, side: int = 48) -> Floats:

@@ -1,62 +1,143 @@
 """Runs the feature networks on the best provider that really loads."""
 
 import threading
+from collections.abc import Iterator
+from functools import lru_cache
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnxruntime as ort
+import structlog
 
-from edged.arrays import Floats
+from edged.arrays import Floats, Pixels
 from edged.errors import EdgedError
 from edged.features.blocks import block_starts, mean_weights, pieces
-from edged.features.sessions import PROVIDERS, load_session, model_name
-from edged.features.store import DEPTHS, LAYERS, ensure_deep_model, model_path, stride
+from edged.features.engine import start_build
+from edged.features.export import cut_after
+from edged.features.graphs import (
+    CELL,
+    GREY,
+    STEPS_PER_SD,
+    Precision,
+    as_bytes,
+    feature_graph,
+    peak_graph,
+    read_model,
+)
+from edged.features.sessions import PROVIDERS, load_session, prepare_gpu, unavailable
+from edged.features.store import LAYERS, MODEL_NAME, NAME_KEY, ensure_deep_model, model_path, stride
 
-# Columns at a time on the CPU, so that the activations stay in its cache.
-_CPU_CHUNK = 256
-_CELL = 4
+# Pixels at a time on the CPU, so that the activations stay in its cache.
+_CPU_PIXELS = 48_000
+# On a GPU each new shape costs a plan, so widths are rounded up.
+_GPU_CHUNK, _GPU_WIDTH_STEP = 16_384, 512
 _PIECE_PX = 256
+# Of a GPU's features from the CPU's, beyond which it is computing something else.
+_MOST_DISAGREEMENT = 0.05
 
 
 class Network:
-    """`provider` is the one in use, which under `auto` is the best that loaded.
+    """`provider` is the one chosen, which under `auto` is the best that loaded.
 
-    `name` tells the stock model from a fine-tuned one.
+    `running_on` differs from it while a TensorRT engine is being built. `name` tells the stock
+    model from a fine-tuned one.
     """
 
-    def __init__(self, folder: Path, provider: str = "auto") -> None:
+    def __init__(
+        self, folder: Path, provider: str = "auto", precision: Precision | None = None
+    ) -> None:
         ort.set_default_logger_severity(4)
         self._folder, self._loading = folder, threading.Lock()
         self._layers: dict[str, Any] = {}
-        failure = None
-        for candidate in PROVIDERS if provider == "auto" else [provider]:
+        self._peak_session = lru_cache(8)(self._load_peaks)
+        self._model = read_model(path := model_path(folder, "conv1_2"))
+        self.name = self._model.name
+        candidates = list(PROVIDERS) if provider == "auto" else [provider]
+        for self.provider in candidates:
+            self._precision = precision or ("int8" if self.provider == "cpu" else "fp16")
+            self._graph, self._steps = feature_graph(self._model.layers, self._precision)
             try:
-                self._sessions = {
-                    depth: load_session(model_path(folder, depth), candidate) for depth in DEPTHS
-                }
-            except EdgedError as error:
-                failure = error
-                continue
-            self.provider = candidate
-            self.name = model_name(next(iter(self._sessions.values())))
-            return
-        raise failure or AssertionError
+                if self.provider != "cpu":
+                    prepare_gpu(self.provider)
+                self._run_on(self._plain_provider)
+                break
+            except EdgedError:
+                if self.provider == candidates[-1]:
+                    raise
+        self._build = start_build(path) if self.provider == "tensorrt" else None
 
-    def features(self, pixels: Floats, depth: str) -> Floats:
-        """One vector a cell, for pixels of mean 0 and sd 1 whose sides are whole cells."""
-        width = pixels.shape[1]
-        chunk = _CPU_CHUNK if self.provider == "cpu" else width
-        overlap = DEPTHS[depth].padded_cells * _CELL
-        parts = []
-        for left in range(0, width, chunk):
-            start = max(left - overlap, 0)
-            block = np.ascontiguousarray(pixels[None, None, :, start : left + chunk + overlap])
-            [[cells]] = self._sessions[depth].run(None, {"pixels": block})
-            first = (left - start) // _CELL
-            parts.append(cells[:, first : first + chunk // _CELL])
-        return np.concatenate(parts, axis=1)
+    @property
+    def _plain_provider(self) -> str:
+        """For what is not worth an engine."""
+        return "cuda" if self.provider == "tensorrt" else self.provider
+
+    def features(self, picture: Pixels) -> Floats:
+        """One vector a cell, for a picture `as_bytes` whose sides are whole cells."""
+        if self._build and self._build.poll() is not None:
+            self._take_engine()
+        cells = np.empty((len(picture) // CELL, picture.shape[1] // CELL, len(self._steps)), "f4")
+        for block, inner, place in self._chunks(picture, 1, _CPU_PIXELS):
+            cells[:, place] = self._session.run(None, {"pixels": block})[0][0, :, inner]
+        rows = cells.reshape(len(cells), -1)
+        rows *= np.tile(self._steps, cells.shape[1])
+        return cells
+
+    def peaks(self, picture: Pixels, kernel: Floats) -> Floats:
+        """Each cell's highest response to the kernel, in sds of the picture."""
+        session = self._peak_session(kernel.astype(np.float32).tobytes(), len(kernel))
+        cells = np.empty((len(picture) // CELL, picture.shape[1] // CELL), np.float32)
+        reach = -(-(len(kernel) // 2) // CELL)
+        for block, inner, place in self._chunks(picture, reach, 5 * _CPU_PIXELS):
+            cells[:, place] = session.run(None, {"pixels": block})[0][0, inner].T
+        return cells
+
+    def _chunks(
+        self, picture: Pixels, reach: int, cpu_pixels: int
+    ) -> Iterator[tuple[Pixels, slice, slice]]:
+        """Each block of columns, the cells of it that count, and where they are in the whole."""
+        on_cpu, columns = self.provider == "cpu", picture.shape[1] // CELL
+        most = max(cpu_pixels // len(picture), 128) if on_cpu else _GPU_CHUNK
+        step = -(-columns // -(-columns * CELL // most))
+        for left in range(0, columns, step):
+            start, right = max(left - reach, 0), min(left + step, columns)
+            block = picture[:, start * CELL : (right + reach) * CELL]
+            if not on_cpu:
+                padding = [(0, 0), (0, -block.shape[1] % _GPU_WIDTH_STEP)]
+                block = np.pad(block, padding, constant_values=GREY)
+            inner = slice(left - start, right - start)
+            yield np.ascontiguousarray(block)[None, None], inner, slice(left, right)
+
+    def _load_peaks(self, kernel: bytes, side: int) -> Any:
+        weights = np.frombuffer(kernel, np.float32).reshape(side, side)
+        return load_session(peak_graph(weights, self._precision), self._plain_provider)
+
+    def _run_on(self, provider: str) -> None:
+        session = load_session(self._graph, provider)
+        if provider != "cpu":  # Missing libraries and wrong kernels show only in a run.
+            noise = np.random.default_rng(0).normal(0, STEPS_PER_SD, (88, _GPU_WIDTH_STEP))
+            probe = {"pixels": as_bytes(noise)[None, None]}
+            exact = load_session(feature_graph(self._model.layers, "fp32")[0], "cpu")
+            [expected] = exact.run(None, probe)
+            try:
+                found = session.run(None, probe)[0] * self._steps
+            except Exception as error:  # onnxruntime's errors share no base class.
+                raise unavailable(provider, str(error)) from error
+            if not np.linalg.norm(found - expected) < _MOST_DISAGREEMENT * np.linalg.norm(expected):
+                raise unavailable(provider, "its results differ from the CPU's")
+        self._session, self.running_on = session, provider
+
+    def _take_engine(self) -> None:
+        with self._loading:
+            build, self._build = self._build, None
+            try:
+                if build and build.returncode:
+                    raise unavailable("tensorrt", "its engine could not be built")
+                if build:
+                    self._run_on("tensorrt")
+            except EdgedError as error:
+                structlog.get_logger().error("going on with CUDA", cause=str(error))
 
     def block_features(self, pixels: Floats, layer: str, block_px: int) -> Floats:
         """(rows, columns, channels): block means of an unpruned layer, enlarged to the pixels.
@@ -82,10 +163,11 @@ class Network:
         with self._loading:
             if layer not in self._layers:
                 path = ensure_deep_model(self._folder, self.name)
-                session = load_session(path, self.provider, layer)
-                if model_name(session) != self.name:
+                session = load_session(cut_after(path, layer), self._plain_provider)
+                name = session.get_modelmeta().custom_metadata_map.get(NAME_KEY, MODEL_NAME)
+                if name != self.name:
                     raise EdgedError(
-                        f"{path}: belongs to the model {model_name(session)!r}, but the file "
+                        f"{path}: belongs to the model {name!r}, but the file "
                         f"beside it to {self.name!r}. Copy both files from one model's folder."
                     )
                 self._layers[layer] = session

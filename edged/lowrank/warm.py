@@ -12,7 +12,9 @@ import numpy as np
 from edged.arrays import Floats
 
 COLD_PASSES = 5
-NEWTON_STEPS = 4
+NEWTON_STEPS = 1
+# From the least slack to the most, on a logarithmic scale.
+_PLACES = np.linspace(0, 1, 8)
 _EIGENVALUE_FLOOR = 1e-10
 
 
@@ -25,10 +27,10 @@ class Subspace:
     slack: Floats
     sparsity: float
 
-    def saliency(self, samples: Floats) -> Floats:
-        """The length of each sample's column of E."""
-        along = samples @ self.directions.astype(samples.dtype)
-        return self.sparsity * _shrinkage(along, self.slack, self.sparsity)
+    def saliency(self, samples: Floats, scale: float = 1) -> Floats:
+        """The length of each sample's column of E, to about 1%, once it is divided by `scale`."""
+        along = samples @ (self.directions / scale).astype(samples.dtype)
+        return self.sparsity * _shrinkage(along, self.slack, self.sparsity, steps=0)
 
     def distance(self, change: Floats, saliency: float) -> float:
         """The size of a change, where a sample of this saliency is 1 from the centre."""
@@ -78,16 +80,26 @@ def _power(matrix: Floats, exponent: float) -> Floats:
     return power
 
 
-def _shrinkage(along: Floats, slack: Floats, sparsity: float) -> Floats:
-    """Per row y, the t >= 0 at which |y / (slack + t)| falls to `sparsity`, by Newton's method."""
-    squares = np.ascontiguousarray((along * along).T)
-    slack = slack.astype(along.dtype)[:, None]
-    # No one direction alone may exceed it, which gives a start just below the answer.
-    shrinkage: Floats = (np.sqrt(squares) / sparsity - slack).max(axis=0, initial=0)
-    for _ in range(NEWTON_STEPS):
-        inverse = 1 / (slack + shrinkage)
+def _shrinkage(along: Floats, slack: Floats, sparsity: float, steps: int = NEWTON_STEPS) -> Floats:
+    """Per row y, the t >= 0 at which |y / (slack + t)| falls to `sparsity`, by Newton's method.
+
+    A step from anywhere ends at or below the answer. The first is taken from several fixed places
+    at once, which is one matrix product, and the best of those is within about 1%.
+    """
+
+    def step(start: Floats, length: Floats, slope: Floats) -> Floats:
+        slope += 1e-30
+        length *= (np.sqrt(length) / sparsity - 1) / slope
+        return np.asarray(length + start)
+
+    squares, slack = along * along, slack.astype(along.dtype)
+    places = (slack[0] * (slack[-1] / slack[0]) ** _PLACES).astype(along.dtype)[:, None]
+    inverse = 1 / (slack + places)
+    sums = np.vstack([inverse**2, inverse**3]) @ squares.T
+    shrinkage: Floats = step(places, *np.split(sums, 2)).max(axis=0, initial=0)
+    for _ in range(steps):
+        inverse = 1 / (slack + shrinkage[:, None])
         terms = squares * inverse * inverse
-        length = terms.sum(axis=0)
-        slope = np.maximum(np.einsum("ij,ij->j", terms, inverse), 1e-30)
-        shrinkage = np.maximum(shrinkage + (np.sqrt(length) / sparsity - 1) * length / slope, 0)
+        slope = np.einsum("ij,ij->i", terms, inverse)
+        shrinkage = np.maximum(step(shrinkage, np.einsum("ij->i", terms), slope), 0)
     return shrinkage

@@ -16,15 +16,15 @@ def picture_of(defect: Defect, tile: Tile, mm_per_pixel: float) -> bytes:
     left = round(defect.x_mm / mm_per_pixel) + tile.edges.left - tile.left
     right = left + round(defect.width_mm / mm_per_pixel)
     columns = slice(min(max(left - _AROUND_PX, 0), tile.columns - 1), max(right + _AROUND_PX, 1))
-    level, *hues = np.exp(tile.planes()[..., columns] + tile.lamps[:, None, columns])
+    level, *hues = np.exp(tile.planes(columns=columns) + tile.lamps[:, None, columns])
     picture = np.dstack([level * hues[1], level, level * hues[0]]) if hues else level
-    shown = cv2.convertScaleAbs(picture, alpha=128 / float(np.median(level)))
+    shown = cv2.convertScaleAbs(picture, alpha=128 / float(np.median(level[::4, ::4])))
     return _jpeg(shown, _WIDEST)
 
 
 def strip_of(tile: Tile, widest: int) -> bytes:
     """A JPEG of the tile's own lines, in which usual cloth is mid grey."""
-    shade = tile.planes()[0, tile.above : tile.above + tile.count, : tile.columns]
+    shade = tile.planes(slice(tile.above, tile.above + tile.count), slice(tile.columns))[0]
     return _jpeg(cv2.convertScaleAbs(np.exp(shade), alpha=128), widest)
 
 

@@ -50,7 +50,8 @@ def test_follows_wandering_cloth():
     cloth = Cloth(background="backlight", margins=(150, 150), wander=100)
     loom, follower = Loom(cloth), EdgeFollower()
     for line in range(0, 8000, 64):
-        edges = follower.follow(loom.lines(line, 128).astype(np.float32))
+        lines = loom.lines(line, 128)
+        edges = follower.follow(lines, lines.mean(axis=0, dtype=np.float32))
         assert edges.left == pytest.approx(150 + loom.wander(line + 64), abs=8)
 
 

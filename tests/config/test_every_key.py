@@ -12,6 +12,9 @@ TESTS = Path(__file__).parents[1]
 
 # For each test file: its tests, and the keys that each shows, after the class that defines them.
 SHOWN_BY = {
+    "daemon/test_tall_tiles.py": {
+        "tall_tiles_find_the_same_faults_with_any_number_of_inspectors": "Inspection: tile_lines",
+    },
     "methods/test_everywhere.py": {
         "the_daemon_runs_a_method_at_its_calibrated_threshold": "Inspection: method",
         "each_setting_changes_the_result": "MethodSettings: "

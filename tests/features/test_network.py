@@ -8,6 +8,7 @@ from scipy import signal
 
 from edged.errors import EdgedError
 from edged.features.export import export
+from edged.features.graphs import as_bytes
 from edged.features.layers import GREY_MEAN, GREY_SD, grey_layers
 from edged.features.network import Network
 from edged.features.store import DEPTHS, ensure_models, model_path
@@ -57,16 +58,9 @@ def test_the_export_is_vgg16(weights, depth):
 def test_each_pruned_channel_follows_one_of_vgg16s(weights, depth):
     pixels, inner = cloth(48, 64), np.s_[2:-2, 2:-2]
     expected = vgg16(weights, pixels, depth).transpose(1, 2, 0)[inner]
-    pruned = network().features(pixels, depth)[inner]
+    pruned = network().features(as_bytes(16 * pixels))[inner]
     errors = np.linalg.norm(pruned[..., None] - expected[..., None, :], axis=(0, 1))
     assert np.linalg.norm(errors.min(axis=1)) < 0.15 * np.linalg.norm(pruned)
-
-
-@pytest.mark.parametrize("depth", DEPTHS)
-def test_chunks_leave_no_seam(depth):
-    pixels = cloth(32, 700)
-    whole, shifted = (network().features(part, depth) for part in (pixels, pixels[:, 100:]))
-    assert np.allclose(whole[:, 27:], shifted[:, 2:], atol=1e-4)
 
 
 def test_a_named_provider_loads_or_is_an_error():
@@ -78,24 +72,13 @@ def test_a_named_provider_loads_or_is_an_error():
                 Network(ensure_models(), provider)
 
 
-@pytest.mark.gpu
-@pytest.mark.skipif(not HAS_GPU, reason="no NVIDIA GPU")
-@pytest.mark.parametrize("provider", ["cuda", "tensorrt"])
-@pytest.mark.parametrize("depth", DEPTHS)
-def test_gpu_features_agree_with_the_cpu(provider, depth):
-    pixels = cloth(96, 2048)
-    expected = network().features(pixels, depth)
-    found = Network(ensure_models(), provider).features(pixels, depth)
-    assert np.linalg.norm(found - expected) < 0.005 * np.linalg.norm(expected)
-
-
 def test_builds_from_a_local_file_and_names_a_damaged_model(weights, tmp_path):
     save_file(weights, tmp_path / "vgg.safetensors")
     built = edged("model", "build", "--weights", tmp_path / "vgg.safetensors", "--out", tmp_path)
     assert built.returncode == 0, built.stderr
-    pixels = cloth(32, 64)
-    expected = network().features(pixels, "conv1_2")
-    assert np.allclose(Network(tmp_path, "cpu").features(pixels, "conv1_2"), expected, atol=1e-3)
+    picture = as_bytes(16 * cloth(32, 64))
+    built_here, usual = (Network(each, "cpu", "fp32") for each in (tmp_path, ensure_models()))
+    assert np.allclose(built_here.features(picture), usual.features(picture), atol=1e-3)
     assert built.stdout.split() == [str(model_path(tmp_path, one)) for one in ("conv1_2", "deep")]
     model_path(tmp_path, "conv1_2").write_bytes(b"half a model")
     with pytest.raises(EdgedError, match="edged model build"):

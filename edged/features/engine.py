@@ -1,0 +1,27 @@
+"""Builds a TensorRT engine into the cache, in a process of its own, since that takes minutes."""
+
+import fcntl
+import subprocess
+import sys
+from pathlib import Path
+
+from edged.features.graphs import feature_graph, read_model
+from edged.features.sessions import ENGINES, load_session, prepare_gpu
+
+
+def start_build(model: Path) -> "subprocess.Popen[bytes]":
+    """It exits with 0 once the engine is in the cache, which is soon if it already was."""
+    command = [sys.executable, "-m", "edged.features.engine", str(model)]
+    return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+
+
+def _build(model: Path) -> None:
+    ENGINES.mkdir(parents=True, exist_ok=True)
+    with (ENGINES / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)  # Every inspector asks, and one builds.
+        prepare_gpu("tensorrt")
+        load_session(feature_graph(read_model(model).layers, "fp16")[0], "tensorrt")
+
+
+if __name__ == "__main__":
+    _build(Path(sys.argv[1]))

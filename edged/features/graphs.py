@@ -1,0 +1,176 @@
+"""The graphs that score tiles, made from a model file's weights for each kind of processor.
+
+Both take a picture as bytes, in which GREY is the cloth's mean and STEPS_PER_SD is its sd.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+import cv2
+import numpy as np
+import onnx
+from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
+from onnx import TensorProto, helper, numpy_helper
+
+from edged.arrays import Floats, Pixels
+from edged.errors import EdgedError
+from edged.features.layers import Layer, activation_ranges
+from edged.features.store import MODEL_NAME, NAME_KEY
+
+GREY, STEPS_PER_SD = 128, 16
+CELL = 4
+Precision = Literal["int8", "fp16", "fp32"]
+_FLOATS = {"fp16": (TensorProto.FLOAT16, np.float16), "fp32": (TensorProto.FLOAT, np.float32)}
+# Seven bits, since a CPU without VNNI adds products in pairs that would overflow with eight.
+_MOST_WEIGHT = 63
+# For a kernel whose response to good cloth has an sd of about 1.
+_PEAK_STEP, _PEAK_ZERO = 1 / 6, 24
+_TO_NCHW, _TO_NHWC = [0, 3, 1, 2], [0, 2, 3, 1]
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    layers: list[Layer]
+
+
+def load_file(path: Path) -> onnx.ModelProto:
+    try:
+        onnx.checker.check_model(model := onnx.load(path))
+    except (OSError, DecodeError, onnx.checker.ValidationError) as error:
+        raise EdgedError(f"{path}: not a usable model. Run `edged model build`.") from error
+    return model
+
+
+def read_model(path: Path) -> Model:
+    stored = load_file(path)
+    arrays = {tensor.name: numpy_helper.to_array(tensor) for tensor in stored.graph.initializer}
+    names = {entry.key: entry.value for entry in stored.metadata_props}
+    layers = [Layer(arrays[f"weight{n}"], arrays[f"bias{n}"]) for n in range(2)]
+    return Model(names.get(NAME_KEY, MODEL_NAME), layers)
+
+
+def as_bytes(pixels: Floats) -> Pixels:
+    """From a picture whose sd is STEPS_PER_SD."""
+    return np.asarray(cv2.addWeighted(pixels, 1, pixels, 0, GREY, dtype=cv2.CV_8U))
+
+
+class _Chain:
+    """Each node reads the one before."""
+
+    def __init__(self) -> None:
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[onnx.TensorProto] = []
+
+    def add(self, operator: str, *constants: Any, **attributes: Any) -> None:
+        inputs = [self._nodes[-1].output[0] if self._nodes else "pixels"]
+        for constant in constants:
+            inputs.append(f"constant{len(self._constants)}")
+            self._constants.append(numpy_helper.from_array(np.asarray(constant), inputs[-1]))
+        result = f"{operator}{len(self._nodes)}"
+        self._nodes.append(helper.make_node(operator, inputs, [result], **attributes))
+
+    def normalise(self, precision: str) -> None:
+        kind, number = _FLOATS[precision]
+        self.add("Cast", to=kind)
+        self.add("Sub", number(GREY))
+        self.add("Mul", number(1 / STEPS_PER_SD))
+
+    def convolve(self, weight: Floats, bias: Floats, zero: int = 0, **attributes: Any) -> None:
+        """From bytes to bytes, which also does the work of a ReLU."""
+        scale = (np.abs(weight).max(axis=(1, 2, 3)) / _MOST_WEIGHT + 1e-6).astype(np.float32)
+        whole = np.rint(weight / scale[:, None, None, None]).astype(np.int8)
+        one, weights = np.float32(1), (whole, scale, np.zeros(len(scale), np.int8))
+        bias = np.rint(bias / scale).astype(np.int32)
+        self.add("QLinearConv", one, np.uint8(zero), *weights, one, np.uint8(0), bias, **attributes)
+
+    def finish(self, output: int) -> bytes:
+        pixels = helper.make_tensor_value_info("pixels", TensorProto.UINT8, [1, 1, "h", "w"])
+        result = helper.make_tensor_value_info(self._nodes[-1].output[0], output, None)
+        graph = helper.make_graph(self._nodes, "edged", [pixels], [result], self._constants)
+        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
+        return bytes(model.SerializeToString())
+
+
+def feature_graph(layers: Sequence[Layer], precision: Precision) -> tuple[bytes, Floats]:
+    """Gives (1, rows, columns, channels) of cell means, and what 1 stands for in each channel."""
+    *peaks, means = activation_ranges(layers)
+    steps, chain = means / 255, _Chain()
+    if precision == "int8":
+        _integer_layers(chain, layers, [peak / 255 for peak in peaks], steps)
+        chain.add("Transpose", perm=_TO_NHWC)
+        return chain.finish(TensorProto.UINT8), steps
+    number = _FLOATS[precision][1]
+    chain.normalise(precision)
+    for layer in layers:
+        chain.add("Conv", layer.weight.astype(number), layer.bias.astype(number), pads=[1] * 4)
+        chain.add("Relu")
+    chain.add("AveragePool", kernel_shape=[CELL] * 2, strides=[CELL] * 2)
+    chain.add("Transpose", perm=_TO_NHWC)
+    if precision == "fp32":
+        return chain.finish(TensorProto.FLOAT), np.ones_like(steps)
+    # Bytes are half as much to bring back from a GPU, and far less for the host to convert.
+    chain.add("Mul", (1 / steps).astype(number))
+    chain.add("Add", number(0.5))
+    chain.add("Min", number(255))
+    chain.add("Cast", to=TensorProto.UINT8)
+    return chain.finish(TensorProto.UINT8), steps
+
+
+def _integer_layers(
+    chain: _Chain, layers: Sequence[Layer], steps: Sequence[Floats], mean_steps: Floats
+) -> None:
+    """Each channel's own step is folded into the weights, so every tensor's scale is 1."""
+    first, second = layers
+    count = len(first.bias)
+    # One input channel is slow in integers, so four pixels side by side are taken as four channels.
+    weight = first.weight[:, 0] / (STEPS_PER_SD * steps[0][:, None, None])
+    shifted = np.array([np.pad(weight, [(0, 0), (0, 0), (3 + x, 6 - x)]) for x in range(CELL)])
+    grouped = shifted.reshape(CELL * count, 3, 3, CELL).transpose(0, 3, 1, 2)
+    chain.add("Flatten", axis=3)
+    chain.add("Reshape", np.array([0, 1, -1, CELL]))
+    chain.add("Transpose", perm=[1, 0, 2, 3])
+    chain.add("Transpose", perm=_TO_NCHW)
+    chain.convolve(grouped, np.tile(first.bias / steps[0], CELL), GREY, pads=[1] * 4)
+    chain.add("Transpose", perm=_TO_NHWC)
+    chain.add("Reshape", np.array([1, 0, -1, count]))
+    chain.add("Transpose", perm=_TO_NCHW)
+    weight = second.weight * steps[0][:, None, None] / steps[1][:, None, None, None]
+    chain.convolve(weight, second.bias / steps[1], pads=[1] * 4)
+    # The integer AveragePool is ten times slower than this.
+    mean = np.ones((1, CELL, CELL)) * (steps[1] / mean_steps / CELL**2)[:, None, None, None]
+    chain.convolve(mean, np.zeros(len(mean)), group=len(mean), strides=[CELL] * 2)
+
+
+def peak_graph(kernel: Floats, precision: Precision) -> bytes:
+    """Gives (1, columns, rows): each cell's highest response to a square kernel of odd size."""
+    reach = -(-(len(kernel) // 2) // CELL)
+    side, margin = 2 * reach + 1, reach * CELL - len(kernel) // 2
+    # A cell's pixels become its channels, in and out, which suits both CPUs and GPUs.
+    shifts = [(margin + n, margin + CELL - 1 - n) for n in range(CELL)]
+    placed = np.array([np.pad(kernel, [down, across]) for down in shifts for across in shifts])
+    weight = placed.reshape(-1, side, CELL, side, CELL).transpose(0, 2, 4, 3, 1)
+    weight, chain = weight.reshape(CELL**2, CELL**2, side, side), _Chain()
+    if precision != "int8":
+        chain.normalise(precision)
+    chain.add("Flatten", axis=3)
+    chain.add("Reshape", np.array([0, -1, CELL]))
+    chain.add("Transpose", perm=[1, 0, 2])
+    chain.add("Reshape", np.array([0, -1, CELL**2]))
+    chain.add("Unsqueeze", np.array([0]))
+    chain.add("Transpose", perm=_TO_NCHW)
+    if precision == "int8":
+        # Each channel rounds at another fraction, so that peaks do not heap up on a few values.
+        offsets = _PEAK_ZERO + np.arange(CELL**2, dtype=np.float32) / CELL**2
+        chain.convolve(weight / (STEPS_PER_SD * _PEAK_STEP), offsets, GREY, pads=[reach] * 4)
+        chain.add("Cast", to=TensorProto.FLOAT)
+        chain.add("Sub", offsets[:, None, None])
+        chain.add("ReduceMax", axes=[1], keepdims=0)
+        chain.add("Mul", np.float32(_PEAK_STEP))
+    else:
+        chain.add("Conv", weight.astype(_FLOATS[precision][1]), pads=[reach] * 4)
+        chain.add("ReduceMax", axes=[1], keepdims=0)
+        chain.add("Cast", to=TensorProto.FLOAT)
+    return chain.finish(TensorProto.FLOAT)

@@ -1,0 +1,111 @@
+"""Every provider and precision against the CPU in fp32."""
+
+import ctypes.util
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+
+from edged.detect.channels import TEXTURE
+from edged.detect.learning import learn
+from edged.detect.measure import measure
+from edged.detect.scoring import channel_scores
+from edged.features import network as module
+from edged.features.graphs import GREY, STEPS_PER_SD, as_bytes
+from edged.features.network import Network
+from edged.features.store import ensure_models
+from edged.simulator import Cloth, Fault, Loom
+from edged.stills.picture import cut
+from tests.support.daemon import until
+
+ON_GPU = [
+    pytest.mark.gpu,
+    pytest.mark.skipif(not ctypes.util.find_library("cuda"), reason="no NVIDIA GPU"),
+]
+WAYS = [
+    ("cpu", "int8"),
+    ("cpu", "fp16"),
+    pytest.param("cuda", "fp16", marks=ON_GPU),
+    pytest.param("tensorrt", "fp16", marks=ON_GPU),
+]
+
+
+def noise(lines, width):
+    return as_bytes(np.random.default_rng(0).normal(0, STEPS_PER_SD, (lines, width)))
+
+
+def loaded(provider, precision):
+    network = Network(ensure_models(), provider, precision)
+    until(lambda: network.features(noise(8, 8)).any() and network.running_on == provider, 900)
+    return network
+
+
+@pytest.mark.parametrize(("provider", "precision"), WAYS)
+@pytest.mark.parametrize("weave", ["plain", "twill"])
+def test_saliency_and_scores_agree_with_fp32(provider, precision, weave):
+    loom = Loom(Cloth(weave, 1024, seed=3), faults=[Fault("slub", 500, 90, 40, 9, 0.6)])
+    tiles, exact = cut(loom.lines(0, 256)), Network(ensure_models(), "cpu", "fp32")
+    style, measured = learn(tiles, exact, 5, 1)
+    cells = measure(tiles[1], style.weave, loaded(provider, precision), 5)
+    (values, scores), (true_values, true_scores) = (
+        channel_scores(each, style) for each in (cells, measured[1])
+    )
+    error = np.linalg.norm((values - true_values)[TEXTURE]) / np.linalg.norm(true_values[TEXTURE])
+    print(f"saliency {error:.3f}, score {np.abs(scores - true_scores)[true_scores < 1].max():.3f}")
+    assert error < 0.05
+    assert true_scores.max() > 1.5
+    assert scores.max() == pytest.approx(true_scores.max(), rel=0.1)
+    assert np.abs(scores - true_scores)[true_scores < 1].max() < 0.15
+
+
+@pytest.mark.parametrize(("provider", "precision"), [*WAYS[:3], ("cpu", "fp32")])
+def test_peaks_are_those_of_a_plain_filter(provider, precision):
+    picture = noise(104, 2604)
+    kernel = np.random.default_rng(1).normal(0, 1 / 21, (21, 21)).astype(np.float32)
+    sds = (picture - np.float32(GREY)) / STEPS_PER_SD
+    response = cv2.filter2D(sds, -1, kernel, borderType=cv2.BORDER_CONSTANT)
+    expected = response.reshape(26, 4, -1, 4).max(axis=(1, 3))
+    tolerance = {"int8": 0.16, "fp16": 0.02, "fp32": 1e-4}[precision]
+    assert np.abs(loaded(provider, precision).peaks(picture, kernel) - expected).max() < tolerance
+
+
+@pytest.mark.parametrize(("provider", "width"), [("cpu", 1500), ("cuda", 17_000)])
+def test_chunks_and_padding_leave_no_seam(provider, width):
+    network, picture = Network(ensure_models(), "cpu"), noise(88 if provider == "cpu" else 8, width)
+    network.provider = provider  # Which alone decides how the picture is cut.
+    whole, shifted = (network.features(part) for part in (picture, picture[:, 100:]))
+    assert np.array_equal(whole[:, 27:], shifted[:, 2:])
+
+
+@pytest.mark.parametrize("status", [0, 1])
+def test_inspection_goes_on_while_an_engine_builds(monkeypatch, status):
+    """The CPU stands in for both GPU providers, and a process that waits for the builder."""
+    waits = [sys.executable, "-c", f"input(); exit({status})"]
+    real = module.load_session
+    with subprocess.Popen(waits, stdin=subprocess.PIPE) as builder:
+        monkeypatch.setattr(module, "prepare_gpu", lambda _: None)
+        monkeypatch.setattr(module, "load_session", lambda graph, _: real(graph, "cpu"))
+        monkeypatch.setattr(module, "start_build", lambda _: builder)
+        network = Network(ensure_models(), "auto")
+        before = network.features(noise(16, 64))
+        assert (network.provider, network.running_on) == ("tensorrt", "cuda")
+        builder.communicate(b"\n")
+    assert np.array_equal(network.features(noise(16, 64)), before)
+    assert network.running_on == ("cuda" if status else "tensorrt")
+
+
+def test_a_gpu_that_computes_something_else_is_not_used(monkeypatch):
+    real = module.load_session
+
+    def load(graph, provider):
+        session = real(graph, "cpu")
+        if provider != "cpu":
+            run = session.run
+            session.run = lambda *arguments: [run(*arguments)[0][..., ::-1]]
+        return session
+
+    monkeypatch.setattr(module, "prepare_gpu", lambda _: None)
+    monkeypatch.setattr(module, "load_session", load)
+    assert Network(ensure_models(), "auto").provider == "cpu"
