@@ -14,7 +14,8 @@ import torch
 from benchmarks.peer_models import TILE, Detector, with_quick_blur
 
 BATCHES = 1, 4, 16
-_TRIAL_S = 0.25
+_TRIAL_S = 0.2
+_SAMPLE_TILE = 24  # One that was not taught from.
 _FORK = multiprocessing.get_context("fork")
 
 Run = Callable[[np.ndarray], np.ndarray]
@@ -72,27 +73,22 @@ class Speed:
 def speeds(
     name: str, model: torch.nn.Module, cloths: dict[str, np.ndarray], seconds: float, folder: Path
 ) -> Iterator[Speed]:
-    """Each runtime as anomalib ships, and then the fastest of them with the quicker blur."""
-    sample = torch.from_numpy(next(iter(cloths.values()))[:1])
+    """In each runtime as anomalib ships it, and then with the quicker blur."""
+    sample = torch.from_numpy(next(iter(cloths.values()))[_SAMPLE_TILE][None])
     with torch.no_grad():
         truth = Detector(model)(sample).numpy()
-
-    def measure(detector: Detector, runtimes: list[str], altered: bool) -> Iterator[Speed]:
-        export, axes = folder / "peer.onnx", {"tiles": {0: "batch"}}
+    export, axes = folder / "peer.onnx", {"tiles": {0: "batch"}}
+    for altered in (False, True):
+        detector = Detector(with_quick_blur(model) if altered else model).eval()
         torch.onnx.export(
             detector, (sample,), export, input_names=["tiles"], dynamic_axes=axes, dynamo=False
         )
-        for runtime in runtimes:
-            work = _Work(RUNTIMES[runtime], detector, export, cloths, truth, seconds)
+        for title, runtime in RUNTIMES.items():
+            work = _Work(runtime, detector, export, cloths, truth, seconds)
             settings, rates, cpu_rates, errors = zip(*work.on_every_core(), strict=True)
-            label = f"{name}{', quick blur' * altered}, {runtime} {settings[0]}"
+            label = f"{name}{', quick blur' * altered}, {title} {settings[0]}"
             totals = dict(zip(cloths, np.sum(rates, axis=0).tolist(), strict=True))
             yield Speed(label, altered, totals, float(np.mean(cpu_rates)), max(errors))
-
-    shipped = list(measure(Detector(model).eval(), list(RUNTIMES), False))
-    yield from shipped
-    fastest = list(RUNTIMES)[np.argmax([speed.mpx_per_cpu_s for speed in shipped])]
-    yield from measure(Detector(with_quick_blur(model)).eval(), [fastest], True)
 
 
 @dataclass
@@ -122,7 +118,8 @@ def _on_core(core: int) -> tuple:
         return _rates(run, batch, first, _TRIAL_S)[1]
 
     precision, batch, run = max(_work.runtime(_work.detector, _work.export), key=trial)
-    error = np.linalg.norm(run(first[:batch])[:1] - _work.truth) / np.linalg.norm(_work.truth)
+    maps = run(first[_SAMPLE_TILE:][:batch])
+    error = np.linalg.norm(maps[:1] - _work.truth) / np.linalg.norm(_work.truth)
     _work.together.wait()
     rates = np.array([_rates(run, batch, tiles, _work.seconds) for tiles in _work.cloths.values()])
     return f"{precision}, batch {batch}", rates[:, 0], rates[:, 1].mean(), float(error)

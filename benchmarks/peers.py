@@ -8,7 +8,6 @@ import json
 import os
 import subprocess
 import sys
-import warnings
 from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
@@ -38,7 +37,7 @@ def speed_rows(aitex: Path, seconds: float) -> Rows:
     strip = next(iter(read_fabrics(aitex).values()))[0]
     images = {weave: woven(weave, USUAL_WIDTH) for weave in WEAVES} | {"AITEX": grey(strip)}
     options = {weave: ["--weave", weave] for weave in WEAVES} | {"AITEX": ["--cloth", strip]}
-    runs = {name: edged("bench", *each, "--seconds", 5 * seconds) for name, each in options.items()}
+    runs = {name: edged("bench", *each, "--seconds", 6 * seconds) for name, each in options.items()}
     ours = {name: run["mpx_per_s"] for name, run in runs.items()}
     per_cpu = sum(run["mpx_per_s"] / run["busy_cores"] for run in runs.values()) / len(runs)
 
@@ -95,12 +94,11 @@ def main() -> None:
     only.add_argument("--speed-only", action="store_true")
     only.add_argument("--detection-only", action="store_true")
     parser.add_argument("--sets", nargs="+", default=["aitex"], help="labelled sets to detect in")
-    parser.add_argument("--seconds", type=float, default=1.5, help="for each peer on each cloth")
+    parser.add_argument("--seconds", type=float, default=1, help="for each peer on each cloth")
     arguments = parser.parse_args()
     for name in ("aitex", *arguments.sets):
         if not (arguments.cloth / name / "teach").is_dir():
             parser.error(f"{arguments.cloth / name} has no teach/; see docs/figures.md")
-    warnings.simplefilter("ignore")  # The exporter's, by the page.
     tune_process()
     print(", ".join(f"{name} {version(name)}" for name in ("anomalib", "torch", "openvino")), "\n")
     if not arguments.detection_only:

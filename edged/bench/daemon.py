@@ -69,12 +69,13 @@ class Daemon:
             self._hear_events()
 
     def stages(self) -> dict[str, int]:
-        """Each process's pid, by its name."""
+        """Each process's pid, by its name. Raises if any has failed."""
         lines = self._log.read_text(errors="replace").split("\n")[:-1]
         entries = [json.loads(line) for line in lines if line.startswith("{")]
         for entry in entries:
-            if entry["event"] == "starting again":
-                raise EdgedError(f"The daemon failed, so nothing was measured. {entry['cause']}")
+            if entry["event"] in ("crashed", "starting again"):
+                cause = entry.get("cause") or entry["exception"]  # The log is about to be deleted.
+                raise EdgedError(f"The daemon failed, so nothing was measured. {cause}")
         assert self._process.pid
         started = (entry for entry in entries if entry["event"] == "process started")
         return {"supervisor": self._process.pid} | {each["stage"]: each["pid"] for each in started}
@@ -96,6 +97,7 @@ class Daemon:
             except EOFError:
                 news = "The daemon was stopped before the measurement was complete."
             if isinstance(news, str):
+                self.stages()  # It tells of a crash more fully.
                 raise EdgedError(news)
             if news[1] > self.line:
                 self.judged.append(news)

@@ -8,11 +8,13 @@ from pydantic import ValidationError
 from edged.arrays import Pixels
 from edged.bench.cloth import photographed, woven
 from edged.config import Camera, Config, Inspection, ReplayCamera, SimulatorCamera
+from edged.config.genicam import split_feature
 from edged.errors import UsageError
 from edged.images import image_files, read_image
 from edged.simulator import Weave
 
 USUAL_WIDTH = 4096
+NARROWEST, WIDEST = 160, 65_536
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,15 @@ def make_plan(
     if images:
         loop, cloth, width_from = photographed(images), str(images), "the images of --cloth"
     else:
-        if width:
+        if width is not None:
             width_from = "--width"
         else:
             width, width_from = _width_of(loom) if config else (USUAL_WIDTH, "the default")
+        if not NARROWEST <= width <= WIDEST:
+            raise UsageError(
+                f"A width of {width} px, from {width_from}, cannot be simulated. "
+                f"Give --width from {NARROWEST} to {WIDEST}, or --cloth."
+            )
         like = first if isinstance(first, SimulatorCamera) else usual
         weave = weave or like.weave
         loop, cloth = woven(weave, width, like.seed), f"simulated {weave}"
@@ -90,6 +97,9 @@ def _width_of(config: Config) -> tuple[int, str]:
 def _camera_width(camera: Camera) -> tuple[int, str]:
     if isinstance(camera, ReplayCamera) and (files := image_files(camera.path)):
         return read_image(files[0]).shape[1], "the recording's first image"
+    features = dict(map(split_feature, getattr(camera, "features", ())))
+    if (setting := features.get("Width") or "").isdecimal():
+        return int(setting), "the camera's Width in the config"
     for key in ("width_px", "frame_width_px"):
         if width := getattr(camera, key, None):
             return width, f"the config's {key}"

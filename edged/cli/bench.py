@@ -25,7 +25,7 @@ def bench(
     ] = None,
     width: Annotated[
         int | None,
-        typer.Option(metavar="PX", min=160, max=65_536, help="Pixels a line, of all cameras."),
+        typer.Option(metavar="PX", help="Pixels a line, of all cameras."),
     ] = None,
     cloth: Annotated[
         Path | None,
