@@ -29,6 +29,7 @@ class Ledger:
         self._tracker = Tracker(settings)
         self._foreign: Track | None = None
         self._ids: dict[int, str] = {}
+        self._measured: dict[str, tuple[object, Defect]] = {}
         self._origin_mm = account.odometer_mm - account.line * settings.mm_per_line
 
     @property
@@ -126,7 +127,7 @@ class Ledger:
             if track.number not in self._ids:
                 self.account.defects += 1
                 self._ids[track.number] = str(self.account.defects)
-            defect = self._defect(track, self._ids[track.number], "grown")
+            defect = self._as_it_stands(track, self._ids[track.number])
             self.current += [defect] * (track.part_of is None)
             announced = self.account.open.get(defect.id)
             if announced is None:
@@ -136,8 +137,21 @@ class Ledger:
                 events.append(defect)
             if track.closed:
                 events.append(self._defect(track, self._ids.pop(track.number), "closed"))
+                del self._measured[defect.id]
                 del self.account.open[defect.id]
         return events
+
+    def _as_it_stands(self, track: Track, id_: str) -> Defect:
+        """Measured again only after a change, since hundreds may be open and waiting."""
+        account = self.account
+        facts = (
+            (track.box, track.score, track.area, track.see_through, track.foreign, track.part_of),
+            (account.roll, account.roll_start_mm, account.start_marks_mm, self._settings),
+        )
+        known = self._measured.get(id_)
+        if known is None or known[0] != facts:
+            known = self._measured[id_] = facts, self._defect(track, id_, "grown")
+        return known[1]
 
     def _defect(self, track: Track, id_: str, state: Literal["grown", "closed"]) -> Defect:
         box, settings, kind = track.box, self._settings, track.kind(self._settings)

@@ -12,6 +12,7 @@ from edged.events.messages import Defect
 Unit = Literal["metres", "yards"]
 UNIT_MM: dict[Unit, float] = {"metres": 1000, "yards": 914.4}
 MOST_POINTS = 4
+_SLACK_MM = 0.01
 
 
 @dataclass(frozen=True)
@@ -43,10 +44,18 @@ def points_of_each(
     """What each defect adds, in the order given. Earlier defects use up a metre's cap first."""
     used: Counter[int] = Counter()
     shares = []
+    unit_mm, cap = UNIT_MM[rules.unit], rules.most_points_per_unit
     for defect in defects:
+        # In a storm nearly all lie outside, or in a metre that is full. The slack is for rounding.
+        first = defect.odometer_mm - start_mm - _SLACK_MM
+        last = first + defect.length_mm + 2 * _SLACK_MM
+        unit = int(first // unit_mm)
+        if last < 0 or (unit == last // unit_mm and used.get(unit) == cap):
+            shares.append(0)
+            continue
         share = 0
         for unit, score in _scores(defect, start_mm, end_mm, width_mm, rules):
-            counted = min(score, rules.most_points_per_unit - used[unit])
+            counted = min(score, cap - used[unit])
             used[unit] += counted
             share += counted
         shares.append(share)

@@ -1,6 +1,5 @@
 """Decides when the loom is to stop."""
 
-from collections import deque
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -9,12 +8,12 @@ from edged.events.messages import Defect, Journalled, Stop, StopReason
 from edged.quality.account import Account, Disarmed
 from edged.quality.kinds import ELONGATED
 from edged.quality.points import Rules, points
+from edged.quality.recent import MOST_REMEMBERED, Recent
 
 if TYPE_CHECKING:
     from edged.config.stops import Stops
 
 _LANE_MARGIN_MM = 3
-_MOST_REMEMBERED = 2000
 _LAST_NUMBER = 65535
 
 
@@ -23,9 +22,11 @@ class StopRules:
         self.configure(rules, grading, rearm_mm)
         self._account = account
         self._state = account.stops
-        self._recent: dict[str, Defect] = {}
-        self._spent: deque[str] = deque(maxlen=_MOST_REMEMBERED)
-        self._excused: deque[str] = deque(maxlen=_MOST_REMEMBERED)
+        self._recent = Recent()
+        self._spent: dict[str, None] = {}
+        self._excused: dict[str, None] = {}
+        self._most_points: int | None = None
+        """No defect of the tile at hand can bring the total above this."""
 
     def configure(self, rules: "Stops", grading: Rules, rearm_mm: float) -> None:
         """`rearm_mm` is the cloth that is woven but not yet judged when the loom stops."""
@@ -35,26 +36,22 @@ class StopRules:
 
     def excuse(self, defect_id: str, excused: bool) -> None:
         """An excused defect counts towards no further stop."""
-        if defect_id in self._excused:
-            self._excused.remove(defect_id)
+        self._excused.pop(defect_id, None)
         if excused:
-            self._excused.append(defect_id)
-            self._recent.pop(defect_id, None)
+            _remember(self._excused, defect_id)
+            self._recent.forget(defect_id)
 
     def check(self, defects: Iterable[Defect], foreign: str | None) -> list[Journalled]:
         """Takes defects as they now stand. `foreign` is the id of cloth unlike the style."""
         events: list[Journalled] = []
+        defects = [each for each in defects if each.id == foreign or not self._is_exempt(each)]
+        self._most_points = None
         for defect in defects:
-            if self._is_exempt(defect) and defect.id != foreign:
-                continue
-            grown = self._recent.get(defect.id) != defect
-            self._recent[defect.id] = defect
-            if len(self._recent) > _MOST_REMEMBERED:
-                del self._recent[next(iter(self._recent))]
+            grown = self._recent.note(defect)
             if self._state.latched or defect.id in self._spent:
                 continue
             if cause := self._cause(defect, defect.id == foreign) or (
-                grown and self._tally(defect)
+                grown and self._tally(defect, defects)
             ):
                 events.append(self._request(defect, *cause))
         return events
@@ -108,7 +105,7 @@ class StopRules:
             return "hole", f"There is a hole of {size:.0f} mm, {where}."
         return None
 
-    def _tally(self, defect: Defect) -> tuple[StopReason, str] | None:
+    def _tally(self, defect: Defect, tile: list[Defect]) -> tuple[StopReason, str] | None:
         now_mm = self._account.odometer_mm
 
         def since(metres: float) -> float:
@@ -116,18 +113,17 @@ class StopRules:
 
         if (repeat := self._rules.repeat) and defect.kind != "weft":
             start_mm, middle = since(repeat.within_m), defect.x_mm + defect.width_mm / 2
-            count = sum(
-                other.kind != "weft"
-                and other.odometer_mm >= start_mm
-                and abs(other.x_mm + other.width_mm / 2 - middle) <= repeat.lane_mm
-                for other in self._recent.values()
-            )
+            count = self._recent.count_in_lane(middle, repeat.lane_mm, start_mm)
             if count >= repeat.count:
                 return "repeat", f"{count} defects lie {middle:.0f} mm from the left edge."
         if (limit := self._rules.points) and (start_mm := since(limit.within_m)) < now_mm:
-            width_mm = self._account.width_mm
-            total = points(self._recent.values(), start_mm, now_mm, width_mm, self._grading)
-            if total > limit.over:
+            window = start_mm, now_mm, self._account.width_mm, self._grading
+            if self._most_points is None:  # Once a tile, and not once for each of its defects.
+                self._most_points = points([*self._recent, *self._recent.news(tile)], *window)
+            if (
+                self._most_points > limit.over
+                and (total := points(self._recent, *window)) > limit.over
+            ):
                 return "points", f"The last {limit.within_m:g} m have {total} points."
         return None
 
@@ -144,10 +140,16 @@ class StopRules:
         )
         # Only a warp fault can stop the loom twice, and only if it really was stopped.
         if shadow or reason != "warp":
-            self._spent.append(defect.id)
+            _remember(self._spent, defect.id)
         if shadow:
             state.counts_from_mm = self._account.odometer_mm
         else:
             lane = defect.x_mm - _LANE_MARGIN_MM, defect.x_mm + defect.width_mm + _LANE_MARGIN_MM
             state.latched, state.lane = stop, (0, 0) if reason in ("style", "points") else lane
         return stop
+
+
+def _remember(ids: dict[str, None], defect_id: str) -> None:
+    ids[defect_id] = None
+    if len(ids) > MOST_REMEMBERED:
+        del ids[next(iter(ids))]

@@ -182,10 +182,15 @@ class Tracker:
         )
         strong = finding.score >= 1
         part.quiet_tiles = 0 if strong else 1
+        # The cheap test first: with hundreds open, nearly all are far across the cloth.
+        left, right = box.left - RUNNING_REACH, box.right + RUNNING_REACH
         touching = [
             track
             for track in self._tracks
-            if (strong or track.score >= 1) and track.continues_in(part)
+            if track.front.left <= right
+            and track.front.right >= left
+            and (strong or track.score >= 1)
+            and track.continues_in(part)
         ]
         if not touching:
             self._tracks.append(part)
@@ -210,13 +215,11 @@ class Tracker:
         return [other for other in others if other.number is not None]
 
     def _confirm(self, track: Track) -> None:
+        if track.number is not None or track.score < 1:
+            return
         size_mm = max(
             track.box.width * self.settings.mm_per_pixel,
             track.box.length * self.settings.mm_per_line,
         )
-        if (
-            track.number is None
-            and track.score >= 1
-            and size_mm >= self.settings.smallest_defect_mm
-        ):
+        if size_mm >= self.settings.smallest_defect_mm:
             self.number(track)
