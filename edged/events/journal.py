@@ -5,13 +5,13 @@ import sqlite3
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 from edged.errors import EdgedError
 from edged.events.database import FILE_NAME, FORMAT, NoRoomError, explained, format_of, snapshot
-from edged.events.messages import Event, Journalled, stamp, to_json
+from edged.events.messages import Event, Journalled, from_json, stamp, to_json
 from edged.events.salvage import read_checkpoint, set_aside
 from edged.files import sync_folder
 
@@ -149,21 +149,27 @@ class Page:
     events: list[Event]
     first_seq: int = 1
     """The oldest event that retention has left."""
+    texts: dict[int, str] = field(default_factory=dict, compare=False)
+    """The events' JSON as it is stored, by seq."""
 
 
-def read_page(state_dir: Path, after: int = 0) -> Page:
-    """The next events after seq `after`, through a read-only connection of its own."""
+def read_page(state_dir: Path, after: int = 0, *, parse: bool = True) -> Page:
+    """The next events after seq `after`, through a read-only connection of its own.
+
+    Whoever only passes them on need not `parse`, and gets `texts` alone, several times sooner.
+    """
     path = state_dir.absolute() / FILE_NAME
     if not path.exists():
         return Page(None, 0, [])
     with snapshot(path) as db:
         if format_of(db, path) == 0:
             return Page(None, 0, [])
-        rows = db.execute(
-            "SELECT json FROM events WHERE seq > ? ORDER BY seq LIMIT ?", (after, PAGE_EVENTS)
-        )
-        events = [json.loads(text) for [text] in rows]
-        return Page(_journal_id(db), _last_seq(db), events, _first_seq(db))
+        # What is not plainly JSON is parsed in any case, so that damage shows.
+        query = "SELECT seq, json, iif(?, 1, NOT json_valid(json)) FROM events WHERE seq > ?"
+        rows = db.execute(f"{query} ORDER BY seq LIMIT ?", (parse, after, PAGE_EVENTS)).fetchall()
+        events = [from_json(text) for _, text, wanted in rows if wanted]
+        texts = {seq: text for seq, text, _ in rows}
+        return Page(_journal_id(db), _last_seq(db), events, _first_seq(db), texts)
 
 
 def read_head(state_dir: Path) -> Page:
@@ -171,11 +177,16 @@ def read_head(state_dir: Path) -> Page:
     return read_page(state_dir, 2**62)
 
 
-def read_events(state_dir: Path, after: int = 0) -> Iterator[Event]:
+def read_pages(state_dir: Path, after: int = 0, *, parse: bool = True) -> Iterator[Page]:
     """Every event after seq `after`. A page at a time, so a slow reader holds no lock."""
-    while events := read_page(state_dir, after).events:
-        after = events[-1]["seq"]
-        yield from events
+    while (page := read_page(state_dir, after, parse=parse)).texts:
+        after = max(page.texts)
+        yield page
+
+
+def read_events(state_dir: Path, after: int = 0) -> Iterator[Event]:
+    for page in read_pages(state_dir, after):
+        yield from page.events
 
 
 def _open(path: Path) -> sqlite3.Connection:

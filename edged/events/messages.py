@@ -4,10 +4,12 @@ import json
 from datetime import UTC, datetime
 from typing import Any, ClassVar, Literal
 
+import pydantic_core
 from pydantic import BaseModel, ConfigDict
 
 SCHEMA = 1
 DOWNTIME = "edged was not running"
+_ENCODER = json.JSONEncoder(allow_nan=False)
 
 # A stamped event, as it is journalled and sent.
 Event = dict[str, Any]
@@ -143,4 +145,11 @@ def stamp(body: Body, loom: str, **extra: object) -> Event:
 
 
 def to_json(value: object) -> str:
-    return json.dumps(value, allow_nan=False)
+    return _ENCODER.encode(value)
+
+
+def from_json(text: str) -> Any:
+    try:
+        return pydantic_core.from_json(text)  # Three times as fast, which a long journal needs.
+    except ValueError:
+        return json.loads(text)  # Its error is the one that is explained as damage.

@@ -5,8 +5,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from edged.events.journal import read_page
-from edged.events.messages import Event
+from edged.events.journal import Page, read_page
+from edged.events.messages import Event, to_json
 
 LAST_POSSIBLE_SEQ = 2**63 - 1
 
@@ -46,11 +46,12 @@ class Reply(BaseModel):
     events: list[Event]
 
 
-def answer(state_dir: Path, request: Request) -> Reply:
+def answer(state_dir: Path, request: Request) -> str:
+    """A `Reply`, as JSON."""
     after, missing = request.after, []
-    page = read_page(state_dir, after)
+    page = read_page(state_dir, after, parse=False)
     if page.journal is None:
-        return Reply(**vars(page), missing=[])
+        return _reply(page, [])
     journal = page.journal
     if request.journal:
         if request.journal != journal:
@@ -62,7 +63,7 @@ def answer(state_dir: Path, request: Request) -> Reply:
                     last_seq=None,
                 )
             )
-            after, page = 0, read_page(state_dir)
+            after, page = 0, read_page(state_dir, parse=False)
         elif after > page.last_seq:
             missing.append(
                 Missing(
@@ -81,4 +82,10 @@ def answer(state_dir: Path, request: Request) -> Reply:
                 last_seq=page.first_seq - 1,
             )
         )
-    return Reply(**vars(page), missing=missing)
+    return _reply(page, missing)
+
+
+def _reply(page: Page, missing: list[Missing]) -> str:
+    bounds = {"journal": page.journal, "first_seq": page.first_seq, "last_seq": page.last_seq}
+    head = to_json(bounds | {"missing": [each.model_dump() for each in missing]})
+    return f'{head[:-1]}, "events": [{", ".join(page.texts.values())}]}}'

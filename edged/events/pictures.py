@@ -22,7 +22,11 @@ log = structlog.get_logger()
 
 def picture_path(state_dir: Path, defect_id: str) -> Path:
     """The file may be missing: pictures are the first thing to go."""
-    return state_dir / FOLDER / f"{quote(defect_id, safe='', errors='replace')}.jpg"
+    return state_dir / FOLDER / picture_name(defect_id)
+
+
+def picture_name(defect_id: str) -> str:
+    return f"{quote(defect_id, safe='', errors='replace')}.jpg"
 
 
 class Pictures:

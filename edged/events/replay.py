@@ -65,7 +65,7 @@ class ReplayServer:
     def _answer(self, frames: list[bytes]) -> str:
         try:
             request = Request.model_validate_json(frames[0] if len(frames) == 1 else b"")
-            return to_json(answer(self._state_dir, request).model_dump())
+            return answer(self._state_dir, request)
         except ValidationError:
             usage = 'send one frame of JSON, {"after": SEQ, "journal": ID}, with a whole SEQ from 0'
             return to_json({"error": usage})

@@ -1,5 +1,6 @@
 """Grades a roll, and places its defects and gaps on it."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from edged.config import Config
-from edged.events.pictures import picture_path
+from edged.events.pictures import FOLDER, picture_name
 from edged.quality.points import UNIT_MM, Rules, clip, points_of_each
 from edged.report import rules_of
 from edged.report.history import History, read_history
@@ -125,9 +126,10 @@ def _place_defects(
     real = [defect for defect in defects if defect.id not in history.false_alarms]
     points = points_of_each(real, start_mm, end_mm, history.width_mm, rules)
     shares = dict(zip((defect.id for defect in real), points, strict=True))
+    folder = state_dir and str(state_dir / FOLDER)  # A Path for each costs more than the rest.
     for defect in defects:
         if part := clip(defect.odometer_mm, defect.length_mm, start_mm, end_mm):
-            picture = picture_path(state_dir, defect.id) if state_dir else None
+            picture = f"{folder}/{picture_name(defect.id)}" if folder else None
             yield PlacedDefect(
                 *_position(part, history),
                 id=defect.id,
@@ -138,7 +140,7 @@ def _place_defects(
                 width_mm=defect.width_mm,
                 start_mark=defect.start_mark,
                 points=shares.get(defect.id, 0),
-                picture=str(picture) if picture and picture.is_file() else None,
+                picture=picture if picture and os.access(picture, os.F_OK) else None,
                 false_alarm=defect.id in history.false_alarms,
             )
 

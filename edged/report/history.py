@@ -5,14 +5,12 @@ import sqlite3
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
-
-from pydantic_core import from_json
+from typing import TypeVar
 
 from edged.errors import EdgedError
 from edged.events.database import snapshot
 from edged.events.journal import FILE_NAME, read_head
-from edged.events.messages import Body, Defect, Event, Gap
+from edged.events.messages import Body, Defect, Event, Gap, from_json
 from edged.quality.points import clip
 
 # Events come in the order of the cloth, but a defect is announced a little after it has passed.
@@ -140,15 +138,8 @@ class _Search:
     def _events(self, clause: str, seq: int) -> Iterator[Event]:
         """Those that tell where the camera was. A roll's end tells where the cut was instead."""
         query = f"SELECT json FROM events WHERE topic IN ('defect', 'gap', 'roll') AND {clause}"
-        events = (_parse(text) for [text] in self._db.execute(query, (seq,)))
+        events = (from_json(text) for [text] in self._db.execute(query, (seq,)))
         return (event for event in events if event.get("state") != "ended")
-
-
-def _parse(text: str) -> Any:
-    try:
-        return from_json(text)  # Three times as fast, which a long roll needs.
-    except ValueError:
-        return json.loads(text)  # Its error is the one that is explained as damage.
 
 
 def _camera_mm(event: Event) -> float:

@@ -9,7 +9,7 @@ from datetime import UTC, datetime
 import pytest
 
 from edged.errors import EdgedError
-from edged.events.journal import FILE_NAME, Journal, read_events
+from edged.events.journal import FILE_NAME, Journal, read_events, read_page
 from tests.events.helpers import gaps
 
 
@@ -97,3 +97,12 @@ def test_a_newer_format_is_refused_untouched(tmp_path):
 def test_a_damaged_journal_is_refused_untouched(tmp_path):
     (tmp_path / FILE_NAME).write_bytes(b"junk" * 1000)
     assert_refused(tmp_path, "damaged.*sets it aside")
+
+
+@pytest.mark.parametrize("parse", [True, False])
+def test_an_event_that_is_not_json_is_damage_even_if_it_is_only_passed_on(tmp_path, parse):
+    Journal(tmp_path, "test").close()
+    with closing(sqlite3.connect(tmp_path / FILE_NAME)) as db, db:
+        db.execute("""INSERT INTO events VALUES (1, 'gap', '{"seq": 1, "to')""")
+    with pytest.raises(EdgedError, match="damaged"):
+        read_page(tmp_path, parse=parse)
