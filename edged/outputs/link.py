@@ -47,6 +47,8 @@ class Subscription:
         self._socket.linger, self._socket.reconnect_ivl = 0, 20
         self._socket.subscribe(b"")
         self._socket.connect(link.endpoint)
+        self._poller = zmq.Poller()
+        self._poller.register(self._socket, zmq.POLLIN)
         page = _page(self._state_dir, 2**62)
         self._journal, self._known = page.journal, page.last_seq
         self._seen = page.last_seq if after is None else min(after, page.last_seq)
@@ -58,12 +60,15 @@ class Subscription:
         """Whether every stage has answered lately."""
         return time.monotonic() - self._beat_at < STALE_S
 
+    def wake_for(self, descriptor: int) -> None:
+        """`receive` will not wait while this is readable."""
+        self._poller.register(descriptor, zmq.POLLIN)
+
     def receive(self, timeout_s: float) -> list[Event]:
         """Returns as soon as anything has come, even if that was only a new `status`."""
         events: list[Event] = []
-        timeout_ms = 0 if self._seen < self._known else round(timeout_s * 1000)
-        while len(events) < 1000 and self._socket.poll(timeout_ms):
-            timeout_ms = 0
+        self._poller.poll(0 if self._seen < self._known else round(timeout_s * 1000))
+        while len(events) < 1000 and self._socket.poll(0):
             event = json.loads(self._socket.recv_multipart()[1])
             if event.get("journal", self._journal) != self._journal:  # A damaged one was replaced.
                 self._journal, self._seen, self._known = event["journal"], 0, 0

@@ -1,8 +1,10 @@
 """The server's registers: what a read shows, and what a write sets going."""
 
+import os
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 
 from pymodbus.constants import ExcCodes
 
@@ -33,6 +35,9 @@ class Bank:
         self._silence = AlarmKeeper(link, "plc_silent")
         self._loom = Messenger(link, REPEAT_LOOM_RUNNING_S)
         self._written: dict[int, int] = {}
+        self.doorbell = os.eventfd(0, os.EFD_NONBLOCK)
+        """Readable from a write that may need acting on until the next `update`."""
+        self.rung_at = -float("inf")
         self._began_at = time.monotonic()
         self._plc_beat_at: float | None = None
 
@@ -50,6 +55,10 @@ class Bank:
             return ExcCodes.ILLEGAL_ADDRESS
         with self._lock:
             beat = self._word("plc_heartbeat")
+            changed = {at for at, word in changes.items() if self._written.get(at) != word}
+            if changed - {REGISTERS["plc_heartbeat"].address}:
+                self.rung_at = time.monotonic()
+                os.eventfd_write(self.doorbell, 1)
             self._written |= changes
             if beat != self._word("plc_heartbeat"):
                 self._plc_beat_at = time.monotonic()
@@ -61,6 +70,8 @@ class Bank:
 
     def update(self, events: list[Event], status: Event | None, healthy: bool) -> None:
         with self._lock:
+            with suppress(BlockingIOError):
+                os.eventfd_read(self.doorbell)
             self._view.update(status, healthy)
             for event in events:
                 self._defects.take(event)

@@ -2,6 +2,7 @@
 
 import asyncio
 import threading
+import time
 from contextlib import suppress
 
 from edged.errors import EdgedError
@@ -11,8 +12,9 @@ from edged.outputs.modbus_errands import Errand
 from edged.outputs.modbus_listener import Listener, bind
 from edged.outputs.modbus_memory import Memory
 
-# How long a PLC's write can wait to be acted on. Events end the wait at once.
-TICK_S = 0.025
+# Events and a PLC's writes end a wait at once. What a write asks for may have to wait its turn,
+# so the waits are short for a while after one.
+IDLE_TICK_S, BUSY_TICK_S, BUSY_S = 0.35, 0.025, 1
 SAVE_EVERY_S = 0.5
 
 
@@ -23,6 +25,7 @@ def run(link: Link) -> None:
     memory, saver = Memory(link.config.state_dir), Errand(SAVE_EVERY_S)
     subscription = Subscription(link, after=memory.now.seq)
     bank = Bank(link, settings, memory)
+    subscription.wake_for(bank.doorbell)
     serving = Listener(settings, bank).serve(listening)
     network = threading.Thread(target=asyncio.run, args=(serving,), name="modbus", daemon=True)
     network.start()
@@ -30,7 +33,8 @@ def run(link: Link) -> None:
         if not network.is_alive():
             raise EdgedError("The Modbus server has stopped answering.")
         link.beat()
-        bank.update(subscription.receive(TICK_S), subscription.status, subscription.healthy)
+        tick_s = BUSY_TICK_S if time.monotonic() - bank.rung_at < BUSY_S else IDLE_TICK_S
+        bank.update(subscription.receive(tick_s), subscription.status, subscription.healthy)
         if memory.unsaved:
             saver.offer(memory.save)
     with suppress(OSError):

@@ -63,17 +63,21 @@ async def _serve(link: Link, settings: Panel, lock: Lock, listener: socket.socke
         h11_max_incomplete_event_size=16_384,
         timeout_graceful_shutdown=1,
     )
-    server = _Server(options)
-    serving = asyncio.create_task(server.serve([listener]))
-    while not (link.finished() or serving.done()):
-        await loom.follow()
-        cloth.collect()
-        link.beat()
-    server.should_exit = True
-    await serving
+    await _Server(options, link, loom, cloth).serve([listener])
 
 
 class _Server(uvicorn.Server):
+    def __init__(self, options: uvicorn.Config, link: Link, loom: Loom, cloth: Cloth) -> None:
+        super().__init__(options)
+        self._link, self._loom, self._cloth = link, loom, cloth
+
+    async def main_loop(self) -> None:
+        """Uvicorn's own would wake ten times a second, only to keep its Date header fresh."""
+        while not (await self.on_tick(0) or self._link.finished()):
+            await self._loom.follow()
+            self._cloth.collect()
+            self._link.beat()
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
         """Signals are the supervisor's."""
