@@ -20,10 +20,10 @@ def test_the_reduced_admm_is_100_times_faster():
     options = Options()
     data = feature_matrix(Loom(Cloth("box", 512)).lines(0, 512).astype(float), options, network())
     assert data.shape == (96, 1024)
-    mus = []
+    mus = set()
 
     def counted(values, mu):
-        mus.append(mu)
+        mus.add(mu)
         return admm.wlrr(values, mu)
 
     with threadpool_limits(1):
