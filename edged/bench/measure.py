@@ -22,6 +22,8 @@ _FLAT_OUT_SHARE = 0.6
 # A full queue would only measure its own length.
 _PACED_SHARE = 0.5
 _FEWEST_TILES = 8
+# Many inspectors finish together, and one such burst would pass for a great speed.
+_FEWEST_REFILLS = 3
 
 
 def measure(plan: Plan, seconds: float) -> Figures:
@@ -33,7 +35,7 @@ def measure(plan: Plan, seconds: float) -> Figures:
         _warm_up(plan, daemon, source)
         providers = [daemon.provider]
         early = None if daemon.provider == "cpu" else gpu_memory_mb()
-        speed = _flat_out(plan, daemon, seconds * _FLAT_OUT_SHARE)
+        speed = _flat_out(plan, daemon, source, seconds * _FLAT_OUT_SHARE)
         providers.append(daemon.provider)
         # This process too, since it shares the daemon's libraries and would hide part of them.
         memory = memory_mb([os.getpid(), *daemon.stages().values()])
@@ -78,14 +80,16 @@ def _warm_up(plan: Plan, daemon: Daemon, source: LoopSource) -> None:
     daemon.wait(lambda: daemon.line >= steady, "the first tiles")
 
 
-def _flat_out(plan: Plan, daemon: Daemon, seconds: float) -> Figures:
+def _flat_out(plan: Plan, daemon: Daemon, source: LoopSource, seconds: float) -> Figures:
     stages, began = daemon.stages(), time.monotonic()
     before = {name: cpu_seconds(pid) for name, pid in stages.items()}
 
     def timed() -> list[tuple[float, int]]:
         return [each for each in daemon.judged if each[0] >= began]
 
-    daemon.wait(lambda: len(timed()) > _FEWEST_TILES, "tiles", seconds)
+    fed = source.pace.fed
+    enough = fed + _FEWEST_REFILLS * (fed - daemon.line)
+    daemon.wait(lambda: daemon.line >= enough and len(timed()) > _FEWEST_TILES, "tiles", seconds)
     used: Counter[str] = Counter()
     for name, pid in daemon.stages().items():
         used.update({name.partition("-")[0]: cpu_seconds(pid) - before[name]})

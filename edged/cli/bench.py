@@ -16,7 +16,7 @@ def bench(
         typer.Argument(metavar="[CONFIG]", readable=False, help="A loom's config to measure."),
     ] = None,
     seconds: Annotated[
-        float, typer.Option(metavar="N", help="How long to measure, once a style is taught.")
+        float, typer.Option(metavar="N", help="The least time to measure, after teaching.")
     ] = 10,
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     weave: Annotated[
