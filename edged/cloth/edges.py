@@ -107,7 +107,9 @@ def _roller_margin(grey: Floats) -> int:
 def _weave_strength(grey: Floats) -> Floats:
     """Per block of columns, the power at the frequencies that mark the middle of the cloth."""
     rows, columns = min(len(grey), 256) // BLOCK, grey.shape[1] // BLOCK
-    columns = columns * 2 // 3  # The rest is the other edge's business.
+    middle = slice(columns // 3, columns * 2 // 3)
+    # The rest is the other edge's business.
+    columns = min(middle.stop + 5 * WIDEST_SELVEDGE // BLOCK, columns)
     blocks = grey[: rows * BLOCK, : columns * BLOCK].reshape(rows, BLOCK, columns, BLOCK)
     blocks = np.ascontiguousarray(blocks.transpose(2, 0, 1, 3))
     blocks = blocks / (blocks.mean(axis=(2, 3), keepdims=True) + 1) - 1
@@ -115,7 +117,7 @@ def _weave_strength(grey: Floats) -> Floats:
     # A roller's streaks and blotches vary little across the width.
     spectra = fft.rfft2(blocks * np.outer(taper, taper))[..., 2:].reshape(columns, rows, -1)
     power = _middle(np.ascontiguousarray((spectra.real**2 + spectra.imag**2).swapaxes(1, 2)))
-    signature = _middle(power[columns // 2 :].T)
+    signature = _middle(power[middle].T)
     strength: Floats = power @ (signature / (signature.max() + 1e-12)) ** 2 + 1e-12
     return strength
 

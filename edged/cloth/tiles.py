@@ -69,7 +69,7 @@ class Tile:
 
 @lru_cache(32)
 def _across(left: int, cells: int, view: int) -> Floats:
-    return ((left + CELL * (np.arange(cells) + 0.5)) / view).astype(np.float32)
+    return np.asarray((left + CELL * (np.arange(cells) + 0.5)) / view, np.float32)
 
 
 def _logarithms(pixels: Pixels, black: float) -> Floats:
@@ -78,7 +78,7 @@ def _logarithms(pixels: Pixels, black: float) -> Floats:
     if lifted.ndim == 2:
         return np.asarray(np.log(lifted, out=lifted)[None])
     red, green, blue = cv2.split(lifted)
-    return np.log(np.stack([_grey(lifted), red / green, blue / green]))
+    return np.asarray(np.log(np.stack([_grey(lifted), red / green, blue / green])))
 
 
 def _grey(pixels: Pixels) -> Pixels:

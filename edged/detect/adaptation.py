@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from edged.cloth.strips import TILE_LINES
 from edged.cloth.tiles import Tile
 from edged.detect.baseline import FIT_SAMPLES, Sample, fit_dictionary, fit_norms
 from edged.detect.calibration import Calibrator
@@ -63,7 +64,11 @@ class Adaptation:
             dictionary.subspace.distance(change, usual)
             / _SUDDEN_CHANGE[bool(self.style.weave.pattern)]
         )
-        return max(distance, (verdict.strangeness - strangeness) / _SUDDEN_STRANGENESS)
+        # The few lines at either end of a stretch are a smaller sample of the cloth.
+        trust = min(tile.count / TILE_LINES, 1) ** 0.25
+        return float(
+            trust * max(distance, (verdict.strangeness - strangeness) / _SUDDEN_STRANGENESS)
+        )
 
     def add(self, tile: Tile, verdict: Verdict) -> None:
         self._before.append(verdict)

@@ -119,7 +119,7 @@ def read_channels(cells: Cells, dictionary: Dictionary, lanes: Mask) -> tuple[Fl
     step = max(_CELLS_AT_ONCE // features.shape[1], 1)
     for top in range(0, len(features), step):
         some = (features[top : top + step] - usual).reshape(-1, features.shape[2])
-        found = dictionary.subspace.saliency(some, dictionary.scale)
+        found = dictionary.subspace.saliency(some, dictionary.scale, exact=False)
         saliency[top : top + step] = found.reshape(-1, features.shape[1])
     maps = cells.maps | {"saliency": patch_over(saliency, cells.pinholes)}
     calmed = maps

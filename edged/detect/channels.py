@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import cv2
 import numpy as np
@@ -55,7 +56,7 @@ TEXTURES = np.flatnonzero(SOURCES == "saliency")
 def pool(cells: Floats, channel: Channel, rows: slice, out: Floats) -> tuple[Floats, Floats]:
     """Puts the local means of `rows` in `out`. Returns how much of each window is in the tile."""
     down, across = _window_rows(channel.along, len(cells)), _covered(channel.across, cells.shape[1])
-    pooled = down[rows] @ cells if channel.along else cells[rows]
+    pooled: Any = down[rows] @ cells if channel.along else cells[rows]
     if channel.across:
         kernels = _kernel(channel.across), _kernel(0)
         pooled = cv2.sepFilter2D(pooled, -1, *kernels, borderType=cv2.BORDER_CONSTANT)

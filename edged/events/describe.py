@@ -28,7 +28,7 @@ def describe(event: Event) -> str:
         line += " (shadow: the loom was not stopped)"
     if event.get("journalled") is False:
         line += " (not yet journalled)"
-    return line if line.isprintable() else printable(line)
+    return printable(line)
 
 
 def _details(event: Event) -> str:

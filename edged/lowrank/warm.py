@@ -5,16 +5,17 @@ to D = DL + E. The problem is convex, and all that a fit hands to the next is a 
 Arrays here hold one sample a row.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from edged.arrays import Floats
 
 COLD_PASSES = 5
-NEWTON_STEPS = 1
-# From the least slack to the most, on a logarithmic scale.
-_PLACES = np.linspace(0, 1, 8)
+NEWTON_STEPS = 4
+# Multiples of a middling sample's shrinkage, close together where most samples and thresholds lie.
+_STARTS = np.array([0.5, 0.8, 1.2, 1.8, 2.9, 5, 10, 28])
+_TINY = 1e-12
 _EIGENVALUE_FLOOR = 1e-10
 
 
@@ -26,11 +27,15 @@ class Subspace:
     directions: Floats
     slack: Floats
     sparsity: float
+    usual: float = 0
+    """A middling good sample's shrinkage, if that is known."""
 
-    def saliency(self, samples: Floats, scale: float = 1) -> Floats:
-        """The length of each sample's column of E, to about 1%, once it is divided by `scale`."""
+    def saliency(self, samples: Floats, scale: float = 1, exact: bool = True) -> Floats:
+        """The length of each sample's column of E, once it is divided by `scale`."""
         along = samples @ (self.directions / scale).astype(samples.dtype)
-        return self.sparsity * _shrinkage(along, self.slack, self.sparsity, steps=0)
+        if exact or not self.usual:
+            return self.sparsity * _shrinkage(along, self.slack, self.sparsity)
+        return self.sparsity * _shrinkage_near(along, self.slack, self.sparsity, self.usual)
 
     def distance(self, change: Floats, saliency: float) -> float:
         """The size of a change, where a sample of this saliency is 1 from the centre."""
@@ -61,7 +66,8 @@ def fit_subspace(
         back = inverse_root @ subspace.directions
         weights = _power(back @ (kept.T @ kept) @ back.T, 0.25)
         subspace = _weighted(root, weights, sparsity)
-    return subspace
+    some = samples[:: max(len(samples) // 256, 1)]
+    return replace(subspace, usual=float(np.median(subspace.saliency(some))) / sparsity)
 
 
 def _weighted(root: Floats, weights: Floats, sparsity: float) -> Subspace:
@@ -80,26 +86,33 @@ def _power(matrix: Floats, exponent: float) -> Floats:
     return power
 
 
-def _shrinkage(along: Floats, slack: Floats, sparsity: float, steps: int = NEWTON_STEPS) -> Floats:
-    """Per row y, the t >= 0 at which |y / (slack + t)| falls to `sparsity`, by Newton's method.
-
-    A step from anywhere ends at or below the answer. The first is taken from several fixed places
-    at once, which is one matrix product, and the best of those is within about 1%.
-    """
-
-    def step(start: Floats, length: Floats, slope: Floats) -> Floats:
-        slope += 1e-30
-        length *= (np.sqrt(length) / sparsity - 1) / slope
-        return np.asarray(length + start)
-
-    squares, slack = along * along, slack.astype(along.dtype)
-    places = (slack[0] * (slack[-1] / slack[0]) ** _PLACES).astype(along.dtype)[:, None]
-    inverse = 1 / (slack + places)
-    sums = np.vstack([inverse**2, inverse**3]) @ squares.T
-    shrinkage: Floats = step(places, *np.split(sums, 2)).max(axis=0, initial=0)
-    for _ in range(steps):
-        inverse = 1 / (slack + shrinkage[:, None])
+def _shrinkage(along: Floats, slack: Floats, sparsity: float) -> Floats:
+    """Per row y, the t >= 0 at which |y / (slack + t)| falls to `sparsity`, by Newton's method."""
+    squares = np.ascontiguousarray((along * along).T)
+    slack = slack.astype(along.dtype)[:, None]
+    # No one direction alone may exceed it, which gives a start just below the answer.
+    shrinkage: Floats = (np.sqrt(squares) / sparsity - slack).max(axis=0, initial=0)
+    for _ in range(NEWTON_STEPS):
+        inverse = 1 / (slack + shrinkage)
         terms = squares * inverse * inverse
-        slope = np.einsum("ij,ij->i", terms, inverse)
-        shrinkage = np.maximum(step(shrinkage, np.einsum("ij->i", terms), slope), 0)
+        slope = np.maximum(np.einsum("ij,ij->j", terms, inverse), 1e-30)
+        shrinkage = np.maximum(_step(shrinkage, terms.sum(axis=0), slope, sparsity), 0)
     return shrinkage
+
+
+def _shrinkage_near(along: Floats, slack: Floats, sparsity: float, usual: float) -> Floats:
+    """The same within 4%, from half the `usual` to 60 times it, for one matrix product.
+
+    A Newton step from anywhere ends at or below the answer, so the best of several is close.
+    """
+    starts = (usual * _STARTS[:, None]).astype(along.dtype)
+    inverse = 1 / (slack.astype(along.dtype) + starts)
+    weights = np.vstack([inverse**2, inverse**3])
+    sums = weights @ (along * along).T
+    sums += _TINY * weights.sum(axis=1, keepdims=True)  # So that a zero sample still steps to 0.
+    steps = _step(starts, sums[: len(starts)], sums[len(starts) :], sparsity)
+    return np.asarray(steps.max(axis=0, initial=0))
+
+
+def _step(start: Floats, length: Floats, slope: Floats, sparsity: float) -> Floats:
+    return np.asarray(start + (np.sqrt(length) / sparsity - 1) * length / slope)

@@ -111,7 +111,7 @@ def as_text(report: Report, unit: Unit) -> str:
     )
     gaps = [[along(gap.length_mm), *ends(gap), gap_reason(gap)] for gap in report.gaps]
     lines += _table(["Uninspected", "From start", "From end"], "Reason", gaps)
-    return "\n".join(line if line.isprintable() else printable(line) for line in lines)
+    return "\n".join(map(printable, lines))
 
 
 def defect_count(report: Report) -> str:

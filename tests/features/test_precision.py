@@ -45,7 +45,7 @@ def loaded(provider, precision):
 @pytest.mark.parametrize(("provider", "precision"), WAYS)
 @pytest.mark.parametrize("weave", ["plain", "twill"])
 def test_saliency_and_scores_agree_with_fp32(provider, precision, weave):
-    loom = Loom(Cloth(weave, 1024, seed=3), faults=[Fault("slub", 500, 90, 40, 9, 0.6)])
+    loom = Loom(Cloth(weave, 1024, seed=3), faults=[Fault("slub", 500, 90, 40, 9)])
     tiles, exact = cut(loom.lines(0, 256)), Network(ensure_models(), "cpu", "fp32")
     style, measured = learn(tiles, exact, 5, 1)
     cells = measure(tiles[1], style.weave, loaded(provider, precision), 5)
