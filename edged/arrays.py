@@ -1,4 +1,4 @@
-"""Names for the arrays that pass between modules."""
+"""The arrays that pass between modules."""
 
 from typing import Any
 
@@ -9,3 +9,11 @@ from numpy.typing import NDArray
 Pixels = NDArray[Any]
 Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
+
+_BAND_PIXELS = 65_536
+
+
+def bands(picture: Pixels) -> list[slice]:
+    """Runs of rows that stay in the processor's cache through several operations."""
+    step = max(_BAND_PIXELS // max(picture.shape[1], 1), 1)
+    return [slice(top, top + step) for top in range(0, len(picture), step)]

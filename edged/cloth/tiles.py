@@ -8,7 +8,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from edged.arrays import Floats, Pixels
+from edged.arrays import Floats, Pixels, bands
 from edged.cloth.edges import EdgeFollower, Edges
 from edged.cloth.health import Trouble, detail, exposure_trouble
 from edged.cloth.lamp import Joints, lamp_profile
@@ -58,8 +58,10 @@ class Tile:
 
     def planes(self, rows: slice = slice(None), columns: slice = slice(None)) -> Floats:
         """Log brightness, then for colour cloth log red and log blue over green. 0 is usual."""
-        planes = _logarithms(self.pixels[rows, columns], self.black)
-        planes -= self.levels[:, None, columns]
+        pixels, levels = self.pixels[rows, columns], self.levels[:, None, columns]
+        planes = np.empty((len(levels), *pixels.shape[:2]), np.float32)
+        for band in bands(pixels):
+            np.subtract(_logarithms(pixels[band], self.black), levels, out=planes[:, band])
         return planes
 
     def across(self) -> Floats:
@@ -73,6 +75,8 @@ def _across(left: int, cells: int, view: int) -> Floats:
 
 
 def _logarithms(pixels: Pixels, black: float) -> Floats:
+    if pixels.ndim == 2 and pixels.dtype == np.uint8:
+        return np.asarray(cv2.LUT(pixels, np.log(np.arange(256, dtype=np.float32) + black))[None])
     lifted = pixels.astype(np.float32)
     lifted += black
     if lifted.ndim == 2:

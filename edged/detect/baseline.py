@@ -8,7 +8,7 @@ import numpy as np
 
 from edged.arrays import Floats, Mask
 from edged.cloth.tiles import Tile
-from edged.detect.channels import CHANNELS, SIGNED, TEXTURES, pool
+from edged.detect.channels import CHANNELS, pool
 from edged.detect.measure import Cells, clear_of_selvedges
 from edged.detect.pinholes import patch_over
 from edged.detect.profile import Profile, fit_profile, medians
@@ -24,10 +24,9 @@ _BROAD = np.array([c.signed and min(c.across, c.along) > 1 for c in CHANNELS])
 # However blotchy the cloth, a broad patch that is a quarter darker is a defect.
 _MOST_BROAD_SPREAD = 0.04
 _NARROW_SHADES = np.array([c.signed and min(c.across, c.along) == 0 for c in CHANNELS])
-_JERKS = np.array([channel.jerks for channel in CHANNELS])
 _JERK_SD = 4
-# So many stay in the cache; and so many are plenty for a median.
-_CELLS_AT_ONCE, _MEDIAN_CELLS = 6144, 8192
+# Plenty for a median.
+_MEDIAN_CELLS = 8192
 _DRIFT_SD = 15
 _LEAST_SPREAD = np.array([channel.least_spread for channel in CHANNELS], np.float32)
 
@@ -115,52 +114,59 @@ def read_channels(cells: Cells, dictionary: Dictionary, lanes: Mask) -> tuple[Fl
     if lanes.any():
         usual = usual.copy()
         usual[lanes] = features[:, lanes].mean(axis=0)
-    saliency = np.empty(features.shape[:2], np.float32)
-    step = max(_CELLS_AT_ONCE // features.shape[1], 1)
-    for top in range(0, len(features), step):
-        some = (features[top : top + step] - usual).reshape(-1, features.shape[2])
-        found = dictionary.subspace.saliency(some, dictionary.scale, exact=False)
-        saliency[top : top + step] = found.reshape(-1, features.shape[1])
+    tangents = dictionary.subspace.tangents(dictionary.scale)
+    saliency = cells.network.saliency(features, usual, *tangents)
     maps = cells.maps | {"saliency": patch_over(saliency, cells.pinholes)}
     calmed = maps
     if lanes.any():
         levelled = {name: _level_lanes(cell_map, lanes) for name, cell_map in maps.items()}
         maps, calmed = ({name: pair[n] for name, pair in levelled.items()} for n in (0, 1))
-    values = np.zeros((len(CHANNELS), *features.shape[:2]), np.float32)
+    values = np.zeros((len(CHANNELS), *saliency.shape), np.float32)
     down, across = (np.zeros((len(CHANNELS), side), np.float32) for side in values.shape[1:])
     for number, channel in enumerate(CHANNELS):
         if (source := (calmed if channel.across > 1 else maps).get(channel.source)) is not None:
-            rows = slice(None) if len(source) == len(features) else cells.rows
+            rows = slice(None) if len(source) == len(saliency) else cells.rows
             down[number], across[number] = pool(source, channel, rows, values[number])
     return values, (down[:, :, None] ** 0.8, across[:, None] ** 0.8)
 
 
 def deviations(
-    values: Floats, trust: Trust, norms: Norms, across: Floats, lanes: Mask, running: bool
+    values: Floats, trust: Trust, norms: Norms, tile: Tile, lanes: Mask, units: Floats
 ) -> Floats:
-    """How many robust sds each value lies from good cloth's."""
-    centre, spread = (
-        profile.at(across).T.copy()[:, None] for profile in (norms.centre, norms.spread)
-    )
-    scores: Floats = values - centre
-    scores *= trust[1] / spread
-    scores *= trust[0]
-    if lanes.any():
-        inside = scores[:, :, lanes]
-        usual = medians(np.abs(inside).swapaxes(0, 1)).T * _SD_PER_MAD
-        usual = np.maximum(cv2.blur(cv2.dilate(usual, np.ones((1, 3))), (5, 1)), 1)
-        scores[:, :, lanes] = inside / (_LANE_MARGIN * usual[:, None])
-    stride = 2 + scores[0].size // _MEDIAN_CELLS
-    for number in TEXTURES if running else ():
-        # Cloth whose contrast has drifted is more salient all over, and more varied in proportion.
-        drift = np.clip(medians(scores[number, :, ::stride].ravel()), 0, _DRIFT_SD)
-        scores[number] -= drift
-        scores[number] /= 1 + drift * spread[number] / (centre[number] + spread[number])
-    for number in np.flatnonzero(_JERKS):
-        scores[number] -= np.clip(medians(scores[number].T), 0, _JERK_SD)[:, None]
-    for number in np.flatnonzero(SIGNED):
-        np.abs(scores[number], out=scores[number])
+    """How far each value lies from good cloth's, in its channel's `units` of robust sds."""
+    centres, spreads = (norm.at(tile.across()).T.copy() for norm in (norms.centre, norms.spread))
+    scores, stride = np.zeros_like(values), 2 + values[0].size // _MEDIAN_CELLS
+    in_lanes = _lane_factors(values, trust, centres, spreads, lanes)
+    for number in np.flatnonzero(trust[0][:, 0, 0]):  # Some have no source on this cloth.
+        channel, centre, spread = CHANNELS[number], centres[number], spreads[number]
+        score = np.subtract(values[number], centre, out=scores[number])
+        score *= in_lanes[number] * trust[1][number] / spread
+        score *= trust[0][number]
+        if channel.source == "saliency" and not tile.still:
+            # Cloth whose contrast has drifted is more salient all over, and as much more varied.
+            drift = min(max(medians(score[:, ::stride].ravel()), 0), _DRIFT_SD)
+            score -= drift
+            score /= 1 + drift * spread / (centre + spread)
+        if channel.jerks:
+            score -= medians(score[:, :: 1 + stride // 8].T).clip(0, _JERK_SD)[:, None]
+        if channel.signed:
+            np.abs(score, out=score)
+        score *= 1 / units[number]
     return scores
+
+
+def _lane_factors(
+    values: Floats, trust: Trust, centres: Floats, spreads: Floats, lanes: Mask
+) -> Floats:
+    """By channel and column: a lane is measured against its own roughness."""
+    factors = np.ones_like(centres)
+    if lanes.any():
+        inside = np.abs(values[:, :, lanes] - centres[:, None, lanes]) * trust[0]
+        usual = medians(inside.swapaxes(0, 1)).T * _SD_PER_MAD
+        usual *= trust[1][:, 0, lanes] / spreads[:, lanes]
+        usual = np.maximum(cv2.blur(cv2.dilate(usual, np.ones((1, 3))), (5, 1)), 1)
+        factors[:, lanes] = 1 / (_LANE_MARGIN * usual)
+    return factors
 
 
 def _level_lanes(cell_map: Floats, lanes: Mask) -> tuple[Floats, Floats]:

@@ -44,7 +44,7 @@ def learn(
             ]
         )
 
-    unread = [np.empty((0, *cells.features.shape[:2]), np.float32) for cells in measured]
+    unread = [np.empty((0, *cells.pinholes.shape), np.float32) for cells in measured]
     dictionary = fit_dictionary(everything(unread), zones)
     values = [
         read_channels(cells, dictionary, Lanes().selvedges(cells.tile))[0] for cells in measured

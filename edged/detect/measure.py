@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from edged.arrays import Floats, Mask, Pixels
+from edged.arrays import Floats, Mask, Pixels, bands
 from edged.cloth.edges import WIDEST_SELVEDGE
 from edged.cloth.lamp import LEAST_STEP, line_light
 from edged.cloth.strips import CELL
@@ -18,7 +18,7 @@ from edged.detect.pinholes import highlight_sd, lone_pinholes, patch_over, witho
 from edged.detect.profile import Profile, fit_profile, zone_count
 from edged.detect.specks import RADIUS, learn_speck_filter
 from edged.features.graphs import GREY, STEPS_PER_SD, as_bytes
-from edged.features.network import Network
+from edged.features.network import Features, Network
 from edged.features.store import DEPTHS, MODEL_NAME
 from edged.methods import published
 from edged.methods.options import DEFAULT, Options
@@ -54,7 +54,8 @@ class Cells:
 
     tile: Tile
     rows: slice
-    features: Floats
+    network: Network
+    features: Features
     signature: Floats
     """The features of the tile as a whole."""
     maps: dict[str, Floats]
@@ -94,7 +95,7 @@ def learn_weave(tiles: Sequence[Tile], network: Network, method: Options) -> Wea
     if method.name != DEFAULT:
         return replace(weave, method=published(method.name).learn(swatch[0], method))
     if method.fuse_derf:
-        deep = network.features(as_bytes(pictures[0] * STEPS_PER_SD))
+        deep = network.features(as_bytes(pictures[0] * STEPS_PER_SD))[:]
         return replace(weave, derf_projection=learn_projection(pictures[0], deep))
     return weave
 
@@ -110,7 +111,9 @@ def measure(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Cell
     plain, lights = _separate(tile, weave.pattern)
     contrast = np.maximum(weave.contrast.at(tile.across()), _LEAST_CONTRAST)
     contrast = np.repeat(contrast[:, 0], CELL)
-    lit = as_bytes(plain[0] * (STEPS_PER_SD / contrast))
+    lit, gain = np.empty(plain[0].shape, np.uint8), STEPS_PER_SD / contrast
+    for band in bands(lit):
+        lit[band] = as_bytes(plain[0][band] * gain)
     picture = without_pinholes(lit, weave.highlight_sd, pinhole_px)
     pinholes = lone_pinholes(lit, lit - picture, weave.highlight_sd)
     dimmed = np.flatnonzero(picture != lit)
@@ -131,9 +134,11 @@ def measure(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Cell
     features = network.features(part)
     if weave.derf_projection is not None:
         wide = projected(plain[0] / contrast, weave.derf_projection)
-        features = np.dstack([features, wide[rows.start - inner.start :][: len(features)]])
+        fused = np.dstack([features[:], wide[rows.start - inner.start :][: len(features.raw)]])
+        features = Features(fused, np.ones(fused.shape[2], np.float32))
     # Padding looks like a seam, so border cells borrow from the nearest that saw only cloth.
-    _repeat_inwards(features, padded)
+    _repeat_inwards(features.raw, padded)
+    features = replace(features, raw=features.raw[inner])
     maps = {name: cell_means(plane) for name, plane in zip(("shade", "red", "blue"), plain)}  # noqa: B905
     part, around = near(picture, -(-RADIUS // CELL))
     maps["speck"] = network.peaks(part, weave.speck_filter)[around]
@@ -149,8 +154,9 @@ def measure(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Cell
     return Cells(
         tile,
         rows,
-        features[inner],
-        _signature(features[inner], tile),
+        network,
+        features,
+        _signature(features.raw, tile) * features.steps,
         maps,
         plain[0],
         pinholes[rows],
@@ -168,12 +174,15 @@ def _signature(features: Floats, tile: Tile) -> Floats:
 
 def _mean_along(rows: Floats) -> Floats:
     """Over the second axis. BLAS is several times faster at this than `mean`."""
-    return np.asarray(np.full(rows.shape[1], 1 / rows.shape[1], np.float32) @ rows)
+    return np.asarray(
+        np.full(rows.shape[1], 1 / rows.shape[1], np.float32) @ rows.astype(np.float32, copy=False)
+    )
 
 
 def cell_means(plane: Floats) -> Floats:
-    size = plane.shape[1] // CELL, len(plane) // CELL
-    return np.asarray(cv2.resize(plane, size, interpolation=cv2.INTER_AREA))
+    for _ in range(2):  # OpenCV halves four times as fast as it quarters.
+        plane = np.asarray(cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+    return plane
 
 
 def _repeat_inwards(features: Floats, cells: int) -> None:
@@ -204,9 +213,8 @@ def _separate(tile: Tile, pattern: Pattern | None) -> tuple[Floats, Floats]:
         # In one picture, flicker raises the norms instead, and so a faint pick is not lost.
         plane -= (steady if still else steady + flicker)[:, None]
         # Lines that the lamp missed or that a crack floods would bleed in from the halo.
-        wild = np.abs(_mean_along(plane[..., None])[:, 0]) > _WILD_LINE
-        wild[max(tile.above - CELL, 0) : tile.above + tile.count + CELL] = False
-        plane[wild] = 0
+        for halo in plane[: max(tile.above - CELL, 0)], plane[tile.above + tile.count + CELL :]:
+            halo[np.abs(_mean_along(halo[..., None])[:, 0]) > _WILD_LINE] = 0
         lights.append(steady + lamp.mean())
     return planes, np.array(lights, np.float32)
 

@@ -65,10 +65,8 @@ def channel_scores(cells: Cells, style: Style) -> tuple[Floats, Floats]:
     """Each channel's values, and their scores, at which 1 is the threshold."""
     selvedges = style.lanes.selvedges(cells.tile)
     values, trust = read_channels(cells, style.dictionary, selvedges)
-    scores = deviations(
-        values, trust, style.norms, cells.tile.across(), selvedges, not cells.tile.still
-    )
-    scores *= 1 / (style.thresholds[:, None, None] * np.float32(style.level))
+    units = style.thresholds * np.float32(style.level)
+    scores = deviations(values, trust, style.norms, cells.tile, selvedges, units)
     if style.weave.pattern:  # A selvedge cuts through motifs, in ways that no swatch holds.
         scores[..., selvedges] /= _CUT_MOTIFS
         scores[..., [0, -1]] *= _AT_THE_SIDE

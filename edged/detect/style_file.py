@@ -3,10 +3,11 @@
 import io
 import json
 import zipfile
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from edged.codec import Codec
+from edged.detect.channels import TEXTURE
 from edged.detect.settings import Settings
 from edged.detect.style import STYLE_CLASSES, Style
 from edged.errors import EdgedError
@@ -14,7 +15,7 @@ from edged.features.store import MODEL_NAME
 from edged.files import write_atomically
 from edged.methods.options import Options
 
-# Format 2 added the method, and reads format 1 as the default one.
+# Format 1 lacks the method, which is the default one, and the usual saliency.
 FORMAT = 2
 SUFFIX = ".style"
 MOST_BYTES = 64 << 20
@@ -71,6 +72,8 @@ def load_style(path: Path, model: str = MODEL_NAME, method: Options | None = Non
             )
             if not isinstance(style, Style):
                 raise TypeError("not a style")
+            if header["format"] == 1:
+                style = _with_usual_saliency(style)
             if method and (difference := _difference(style.weave.method, method)):
                 raise EdgedError(f"{path}: it was taught with {difference}. Teach it again.")
             return StoredStyle(style, float(header["mm_per_pixel"]), float(header["mm_per_line"]))
@@ -78,6 +81,12 @@ def load_style(path: Path, model: str = MODEL_NAME, method: Options | None = Non
         raise DamagedStyleError(
             f"{path}: not a style, or a damaged one. Teach it again."
         ) from error
+
+
+def _with_usual_saliency(style: Style) -> Style:
+    usual = float(style.norms.centre.values[:, TEXTURE].mean())
+    subspace = replace(style.dictionary.subspace, usual=usual)
+    return replace(style, dictionary=replace(style.dictionary, subspace=subspace))
 
 
 def _difference(taught: Options, wanted: Options) -> str | None:

@@ -88,10 +88,20 @@ class _Chain:
 
     def finish(self, output: int) -> bytes:
         pixels = helper.make_tensor_value_info("pixels", TensorProto.UINT8, [1, 1, "h", "w"])
-        result = helper.make_tensor_value_info(self._nodes[-1].output[0], output, None)
-        graph = helper.make_graph(self._nodes, "edged", [pixels], [result], self._constants)
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
-        return bytes(model.SerializeToString())
+        return serialise(self._nodes, [pixels], output, self._constants)
+
+
+def serialise(
+    nodes: Sequence[onnx.NodeProto],
+    inputs: Sequence[onnx.ValueInfoProto],
+    output: int,
+    constants: Sequence[onnx.TensorProto],
+) -> bytes:
+    """A model that gives the last node's result, which is of the type `output`."""
+    result = helper.make_tensor_value_info(nodes[-1].output[0], output, None)
+    graph = helper.make_graph(nodes, "edged", inputs, [result], constants)
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=9)
+    return bytes(model.SerializeToString())
 
 
 def feature_graph(layers: Sequence[Layer], precision: Precision) -> tuple[bytes, Floats]:

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
 from pathlib import Path
@@ -26,16 +27,29 @@ from edged.features.graphs import (
     peak_graph,
     read_model,
 )
+from edged.features.saliency import saliency_graph
 from edged.features.sessions import PROVIDERS, load_session, prepare_gpu, unavailable
 from edged.features.store import LAYERS, MODEL_NAME, NAME_KEY, ensure_deep_model, model_path, stride
 
 # Pixels at a time on the CPU, so that the activations stay in its cache.
-_CPU_PIXELS = 48_000
+_CPU_PIXELS, _CPU_CELLS = 48_000, 2048
 # On a GPU each new shape costs a plan, so widths are rounded up.
 _GPU_CHUNK, _GPU_WIDTH_STEP = 16_384, 512
 _PIECE_PX = 256
 # Of a GPU's features from the CPU's, beyond which it is computing something else.
 _MOST_DISAGREEMENT = 0.05
+
+
+@dataclass(frozen=True)
+class Features:
+    """(row, column, channel), kept as the network gives them. Indexing gives true values."""
+
+    raw: Pixels | Floats
+    steps: Floats
+    """What 1 stands for in each channel."""
+
+    def __getitem__(self, cells: Any) -> Floats:
+        return np.asarray(self.raw[cells] * self.steps)
 
 
 class Network:
@@ -52,6 +66,7 @@ class Network:
         self._folder, self._loading = folder, threading.Lock()
         self._layers: dict[str, Any] = {}
         self._peak_session = lru_cache(8)(self._load_peaks)
+        self._saliency_session = lru_cache(2)(self._load_saliency)
         self._model = read_model(path := model_path(folder, "conv1_2"))
         self.name = self._model.name
         candidates = list(PROVIDERS) if provider == "auto" else [provider]
@@ -73,16 +88,29 @@ class Network:
         """For what is not worth an engine."""
         return "cuda" if self.provider == "tensorrt" else self.provider
 
-    def features(self, picture: Pixels) -> Floats:
+    def features(self, picture: Pixels) -> Features:
         """One vector a cell, for a picture `as_bytes` whose sides are whole cells."""
         if self._build and self._build.poll() is not None:
             self._take_engine()
-        cells = np.empty((len(picture) // CELL, picture.shape[1] // CELL, len(self._steps)), "f4")
-        for block, inner, place in self._chunks(picture, 1, _CPU_PIXELS):
-            cells[:, place] = self._session.run(None, {"pixels": block})[0][0, :, inner]
-        rows = cells.reshape(len(cells), -1)
-        rows *= np.tile(self._steps, cells.shape[1])
-        return cells
+        parts = [
+            self._session.run(None, {"pixels": block})[0][0, :, inner]
+            for block, inner, _ in self._chunks(picture, 1, _CPU_PIXELS)
+        ]
+        return Features(np.concatenate(parts, axis=1), self._steps)
+
+    def saliency(
+        self, features: Features, usual: Floats, directions: Floats, weights: Floats, starts: Floats
+    ) -> Floats:
+        """Of each cell's difference from its column's `usual`, by `lowrank.warm.Tangents`."""
+        raw, session = features.raw, self._saliency_session(features.raw.dtype)
+        model = {"directions": directions * features.steps[:, None], "weights": weights}
+        model |= {"usual": usual / features.steps, "starts": starts}
+        step = max(_CPU_CELLS // raw.shape[1], 1) if self.provider == "cpu" else len(raw)
+        parts = [
+            session.run(None, model | {"features": raw[top : top + step]})[0]
+            for top in range(0, len(raw), step)
+        ]
+        return np.concatenate(parts).reshape(raw.shape[:2])
 
     def peaks(self, picture: Pixels, kernel: Floats) -> Floats:
         """Each cell's highest response to the kernel, in sds of the picture."""
@@ -112,6 +140,9 @@ class Network:
     def _load_peaks(self, kernel: bytes, side: int) -> Any:
         weights = np.frombuffer(kernel, np.float32).reshape(side, side)
         return load_session(peak_graph(weights, self._precision), self._plain_provider)
+
+    def _load_saliency(self, features: np.dtype[Any]) -> Any:
+        return load_session(saliency_graph(features), self._plain_provider)
 
     def _run_on(self, provider: str) -> None:
         session = load_session(self._graph, provider)

@@ -69,7 +69,12 @@ def _with_options(provider: str) -> list[tuple[str, dict[str, object]]]:
             "trt_engine_cache_path": str(ENGINES),
         },
         # A search for the best algorithm for each new shape would stall inspection.
-        "cuda": {"cudnn_conv_algo_search": "HEURISTIC", "prefer_nhwc": 1, "fuse_conv_bias": 1},
+        "cuda": {
+            "cudnn_conv_algo_search": "HEURISTIC",
+            "prefer_nhwc": 1,
+            "fuse_conv_bias": 1,
+            "use_tf32": 0,  # Saliency lies in the features' smallest directions.
+        },
     }
     names = ["tensorrt", "cuda"] if provider == "tensorrt" else [provider]
     return [(PROVIDERS[name], options.get(name, {})) for name in names]

@@ -6,6 +6,7 @@ Arrays here hold one sample a row.
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,10 +14,22 @@ from edged.arrays import Floats
 
 COLD_PASSES = 5
 NEWTON_STEPS = 4
-# Multiples of a middling sample's shrinkage, close together where most samples and thresholds lie.
+# Multiples of a middling sample's saliency, close together where most samples and thresholds lie.
 _STARTS = np.array([0.5, 0.8, 1.2, 1.8, 2.9, 5, 10, 28])
-_TINY = 1e-12
 _EIGENVALUE_FLOOR = 1e-10
+
+
+class Tangents(NamedTuple):
+    """Saliency as matrix products, within 4% from half the usual saliency to 60 times it.
+
+    With y = sample @ directions, weights @ y**2 gives a length and then a slope for each start.
+    The Newton step start + (sqrt(length) - 1) * length / slope ends at or below the saliency,
+    so the highest of them is close.
+    """
+
+    directions: Floats
+    weights: Floats
+    starts: Floats
 
 
 @dataclass(frozen=True)
@@ -28,14 +41,19 @@ class Subspace:
     slack: Floats
     sparsity: float
     usual: float = 0
-    """A middling good sample's shrinkage, if that is known."""
+    """A middling good sample's saliency."""
 
-    def saliency(self, samples: Floats, scale: float = 1, exact: bool = True) -> Floats:
-        """The length of each sample's column of E, once it is divided by `scale`."""
-        along = samples @ (self.directions / scale).astype(samples.dtype)
-        if exact or not self.usual:
-            return self.sparsity * _shrinkage(along, self.slack, self.sparsity)
-        return self.sparsity * _shrinkage_near(along, self.slack, self.sparsity, self.usual)
+    def saliency(self, samples: Floats) -> Floats:
+        """The length of each sample's column of E."""
+        along = samples @ self.directions.astype(samples.dtype)
+        return self.sparsity * _shrinkage(along, self.slack, self.sparsity)
+
+    def tangents(self, scale: float = 1) -> Tangents:
+        """For samples that are yet to be divided by `scale`."""
+        starts = self.usual * _STARTS[:, None]
+        inverse = 1 / (self.sparsity * self.slack + starts)
+        parts = self.directions / scale, np.vstack([inverse**2, inverse**3]), starts
+        return Tangents(*(part.astype(np.float32) for part in parts))
 
     def distance(self, change: Floats, saliency: float) -> float:
         """The size of a change, where a sample of this saliency is 1 from the centre."""
@@ -67,7 +85,7 @@ def fit_subspace(
         weights = _power(back @ (kept.T @ kept) @ back.T, 0.25)
         subspace = _weighted(root, weights, sparsity)
     some = samples[:: max(len(samples) // 256, 1)]
-    return replace(subspace, usual=float(np.median(subspace.saliency(some))) / sparsity)
+    return replace(subspace, usual=float(np.median(subspace.saliency(some))))
 
 
 def _weighted(root: Floats, weights: Floats, sparsity: float) -> Subspace:
@@ -96,23 +114,6 @@ def _shrinkage(along: Floats, slack: Floats, sparsity: float) -> Floats:
         inverse = 1 / (slack + shrinkage)
         terms = squares * inverse * inverse
         slope = np.maximum(np.einsum("ij,ij->j", terms, inverse), 1e-30)
-        shrinkage = np.maximum(_step(shrinkage, terms.sum(axis=0), slope, sparsity), 0)
+        length = terms.sum(axis=0)
+        shrinkage = np.maximum(shrinkage + (np.sqrt(length) / sparsity - 1) * length / slope, 0)
     return shrinkage
-
-
-def _shrinkage_near(along: Floats, slack: Floats, sparsity: float, usual: float) -> Floats:
-    """The same within 4%, from half the `usual` to 60 times it, for one matrix product.
-
-    A Newton step from anywhere ends at or below the answer, so the best of several is close.
-    """
-    starts = (usual * _STARTS[:, None]).astype(along.dtype)
-    inverse = 1 / (slack.astype(along.dtype) + starts)
-    weights = np.vstack([inverse**2, inverse**3])
-    sums = weights @ (along * along).T
-    sums += _TINY * weights.sum(axis=1, keepdims=True)  # So that a zero sample still steps to 0.
-    steps = _step(starts, sums[: len(starts)], sums[len(starts) :], sparsity)
-    return np.asarray(steps.max(axis=0, initial=0))
-
-
-def _step(start: Floats, length: Floats, slope: Floats, sparsity: float) -> Floats:
-    return np.asarray(start + (np.sqrt(length) / sparsity - 1) * length / slope)

@@ -78,7 +78,7 @@ def test_builds_from_a_local_file_and_names_a_damaged_model(weights, tmp_path):
     assert built.returncode == 0, built.stderr
     picture = as_bytes(16 * cloth(32, 64))
     built_here, usual = (Network(each, "cpu", "fp32") for each in (tmp_path, ensure_models()))
-    assert np.allclose(built_here.features(picture), usual.features(picture), atol=1e-3)
+    assert np.allclose(built_here.features(picture)[:], usual.features(picture)[:], atol=1e-3)
     assert built.stdout.split() == [str(model_path(tmp_path, one)) for one in ("conv1_2", "deep")]
     model_path(tmp_path, "conv1_2").write_bytes(b"half a model")
     with pytest.raises(EdgedError, match="edged model build"):

@@ -14,8 +14,9 @@ from edged.detect.measure import measure
 from edged.detect.scoring import channel_scores
 from edged.features import network as module
 from edged.features.graphs import GREY, STEPS_PER_SD, as_bytes
-from edged.features.network import Network
+from edged.features.network import Features, Network
 from edged.features.store import ensure_models
+from edged.lowrank.warm import fit_subspace
 from edged.simulator import Cloth, Fault, Loom
 from edged.stills.picture import cut
 from tests.support.daemon import until
@@ -38,7 +39,7 @@ def noise(lines, width):
 
 def loaded(provider, precision):
     network = Network(ensure_models(), provider, precision)
-    until(lambda: network.features(noise(8, 8)).any() and network.running_on == provider, 900)
+    until(lambda: network.features(noise(8, 8))[:].any() and network.running_on == provider, 900)
     return network
 
 
@@ -53,11 +54,13 @@ def test_saliency_and_scores_agree_with_fp32(provider, precision, weave):
         channel_scores(each, style) for each in (cells, measured[1])
     )
     error = np.linalg.norm((values - true_values)[TEXTURE]) / np.linalg.norm(true_values[TEXTURE])
-    print(f"saliency {error:.3f}, score {np.abs(scores - true_scores)[true_scores < 1].max():.3f}")
+    # Below 0 a cell is calmer than the usual, and by how much decides nothing.
+    shift = np.abs(scores.clip(0) - true_scores.clip(0))[true_scores < 1].max()
+    print(f"{provider} {precision}: saliency {error:.3f}, score {shift:.3f}")
     assert error < 0.05
     assert true_scores.max() > 1.5
     assert scores.max() == pytest.approx(true_scores.max(), rel=0.1)
-    assert np.abs(scores - true_scores)[true_scores < 1].max() < 0.15
+    assert shift < 0.15
 
 
 @pytest.mark.parametrize(("provider", "precision"), [*WAYS[:3], ("cpu", "fp32")])
@@ -69,6 +72,26 @@ def test_peaks_are_those_of_a_plain_filter(provider, precision):
     expected = response.reshape(26, 4, -1, 4).max(axis=(1, 3))
     tolerance = {"int8": 0.16, "fp16": 0.02, "fp32": 1e-4}[precision]
     assert np.abs(loaded(provider, precision).peaks(picture, kernel) - expected).max() < tolerance
+
+
+@pytest.mark.parametrize(("provider", "precision"), [WAYS[0], WAYS[2]])
+@pytest.mark.parametrize("seed", range(3))
+def test_the_graphs_saliency_is_near_the_exact_from_half_the_usual_up(provider, precision, seed):
+    rng = np.random.default_rng(seed)
+    samples = (rng.normal(size=(4096, 32)) * np.geomspace(0.7, 0.004, 32)).astype(np.float32)
+    fitted = fit_subspace(samples, 0.008)
+    strange = samples + rng.normal(size=samples.shape) * np.geomspace(1e-3, 1, 4096)[:, None]
+    strange[0] = 0
+    usual, steps = rng.random((64, 32), np.float32), rng.uniform(1, 2, 32).astype(np.float32)
+    features = Features(((3 * strange.reshape(64, 64, 32) + usual) / steps).astype("f4"), steps)
+    quick = loaded(provider, precision).saliency(features, usual, *fitted.tangents(3)).ravel()
+    exact = fitted.saliency(strange)
+    matters = exact > 0.5 * fitted.usual
+    errors = np.abs(quick[matters] / exact[matters] - 1)
+    assert matters.mean() > 0.9
+    assert np.median(errors) < 0.005
+    assert errors.max() < 0.04
+    assert quick[0] == 0
 
 
 @pytest.mark.parametrize(("provider", "width"), [("cpu", 1500), ("cuda", 17_000)])
@@ -89,10 +112,10 @@ def test_inspection_goes_on_while_an_engine_builds(monkeypatch, status):
         monkeypatch.setattr(module, "load_session", lambda graph, _: real(graph, "cpu"))
         monkeypatch.setattr(module, "start_build", lambda _: builder)
         network = Network(ensure_models(), "auto")
-        before = network.features(noise(16, 64))
+        before = network.features(noise(16, 64))[:]
         assert (network.provider, network.running_on) == ("tensorrt", "cuda")
         builder.communicate(b"\n")
-    assert np.array_equal(network.features(noise(16, 64)), before)
+    assert np.array_equal(network.features(noise(16, 64))[:], before)
     assert network.running_on == ("cuda" if status else "tensorrt")
 
 

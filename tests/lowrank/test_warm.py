@@ -64,19 +64,3 @@ def test_a_zero_sample_has_no_saliency_and_no_variance_is_refused():
     assert fit_subspace(problem(0), 0.1).saliency(np.zeros((1, 5), np.float32)) == 0
     with pytest.raises(ValueError, match="no variance"):
         fit_subspace(np.zeros((10, 5)), 0.1)
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_the_quick_saliency_is_near_the_exact_from_half_the_usual_up(seed):
-    rng = np.random.default_rng(seed)
-    samples = (rng.normal(size=(4096, 32)) * np.geomspace(0.7, 0.004, 32)).astype(np.float32)
-    fitted = fit_subspace(samples, 0.008)
-    strange = samples + rng.normal(size=samples.shape) * np.geomspace(1e-3, 1, 4096)[:, None]
-    strange = np.vstack([strange, np.zeros(32)]).astype(np.float32)
-    exact, quick = (fitted.saliency(strange, exact=way) for way in (True, False))
-    matters = exact > 0.5 * fitted.usual * fitted.sparsity
-    assert matters.mean() > 0.9
-    errors = np.abs(quick[matters] / exact[matters] - 1)
-    assert np.median(errors) < 0.005
-    assert errors.max() < 0.04
-    assert quick[-1] == 0
