@@ -43,7 +43,7 @@ bench: $(READY)
 
 # edged beside anomalib's PatchCore and PaDiM. ARGS=--speed-only leaves out detection.
 peers: $(PEERS)/.ready
-	@test -d "$(CLOTH)" || { echo "Usage: make peers CLOTH=DIR (see docs/figures.md)"; exit 2; }
+	@test -d "$(CLOTH)" || { echo "Usage: make peers CLOTH=DIR (see docs/speed.md)"; exit 2; }
 	$(PEERS)/bin/python -W ignore -m benchmarks.peers "$(CLOTH)" $(ARGS)
 
 # With no GPU the tests would skip and seem to pass, so nvidia-smi comes first. Only files with

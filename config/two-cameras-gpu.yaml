@@ -25,6 +25,7 @@ cameras:                  # from left to right; their views must overlap
 inspection:
   provider: cuda          # needs edged[cuda]; unlike auto, it does not start without the GPU
   inspectors: 4
+  tile_lines: 256         # for fast cloth; `edged bench` on this file shows the gain
 
 stops:
   shadow: true            # only record stops; set to false once you agree with them

@@ -42,7 +42,7 @@ class Edges:
 
 def find_edges(pixels: Pixels) -> Edges:
     """Background is a run of columns, from either side, that lacks the cloth's weave."""
-    grey, width = pixels[:256].astype(np.float32), pixels.shape[1]
+    grey, width = pixels[:192].astype(np.float32), pixels.shape[1]
     # The median ignores fluff and the odd thread that crosses the background.
     steps = np.abs(np.diff(grey[:: max(1, len(grey) // 64)], axis=1))
     texture = cv2.blur(_middle(np.ascontiguousarray(steps.T))[None], (3, 1))[0]
@@ -106,7 +106,7 @@ def _roller_margin(grey: Floats) -> int:
 
 def _weave_strength(grey: Floats) -> Floats:
     """Per block of columns, the power at the frequencies that mark the middle of the cloth."""
-    rows, columns = min(len(grey), 256) // BLOCK, grey.shape[1] // BLOCK
+    rows, columns = len(grey) // BLOCK, grey.shape[1] // BLOCK
     middle = slice(columns // 3, columns * 2 // 3)
     # The rest is the other edge's business.
     columns = min(middle.stop + 5 * WIDEST_SELVEDGE // BLOCK, columns)

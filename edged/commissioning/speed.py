@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edged.arrays import Pixels
-from edged.cloth.strips import HALO, TILE_LINES, Strip
+from edged.cloth.strips import HALO, Strip
 from edged.cloth.tiles import Flattener
 from edged.commissioning.check import Check, judged
 from edged.config import Camera
@@ -35,13 +35,13 @@ class Cost:
 
 
 def measure_cost(pixels: Pixels, network: Network, settings: Settings) -> Cost:
-    height = TILE_LINES + 2 * HALO
-    lines = np.take(pixels, np.arange(FIRST_TILES * TILE_LINES + 2 * HALO), axis=0, mode="wrap")
+    count = settings.tile_lines
+    lines = np.take(pixels, np.arange(FIRST_TILES * count + 2 * HALO), axis=0, mode="wrap")
     flattener = Flattener()
 
     def strip(number: int) -> Strip:
-        top = number % FIRST_TILES * TILE_LINES
-        return Strip(number * TILE_LINES, TILE_LINES, HALO, HALO, lines[top : top + height])
+        top = number % FIRST_TILES * count
+        return Strip(number * count, count, HALO, HALO, lines[top : top + count + 2 * HALO])
 
     lesson = [flattener.flatten(strip(number)) for number in range(FIRST_TILES)]
     level = calibrator_for(settings, lesson[0].columns).level
@@ -56,7 +56,7 @@ def measure_cost(pixels: Pixels, network: Network, settings: Settings) -> Cost:
         inspected = time.perf_counter()
         adaptation.add(tile, verdict)
         times.append(np.diff([start, flattened, inspected, time.perf_counter()]))
-    return Cost(*map(float, np.mean(times, axis=0) / TILE_LINES))
+    return Cost(*map(float, np.mean(times, axis=0) / count))
 
 
 def line_rate(camera: Camera, measured: float | None) -> float | None:
@@ -92,8 +92,8 @@ def speed(
         enough = int(np.ceil(inspector * needed * HEADROOM))
         remedy = f"It needs {HEADROOM:g} times. " + (
             f"Set inspection.inspectors to {enough}."
-            if others * needed * HEADROOM <= 1 and enough <= 16
+            if others * needed * HEADROOM <= 1 and enough <= 8
             else "Close other programs and try again. If it stays short, use a faster computer or "
-            "an NVIDIA GPU, larger pixels, or slower cloth."
+            "an NVIDIA GPU, a higher inspection.tile_lines, larger pixels, or slower cloth."
         )
     return judged("speed", message, remedy, lines_per_s=most, needed=needed, spare=spare)

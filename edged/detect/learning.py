@@ -39,7 +39,7 @@ def learn(
     def everything(values: Sequence[Floats]) -> Sample:
         return Sample.join(
             [
-                draw_sample(cells, value, np.ones(value.shape[1:], bool), share, weave.depth)
+                draw_sample(cells, value, np.ones(value.shape[1:], bool), share)
                 for cells, value in zip(measured, values, strict=True)
             ]
         )

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import cv2
 import numpy as np
 
-from edged.arrays import Floats, Mask, Pixels, bands
+from edged.arrays import Floats, Mask, bands
 from edged.cloth.edges import WIDEST_SELVEDGE
 from edged.cloth.lamp import LEAST_STEP, line_light
 from edged.cloth.strips import CELL
@@ -16,10 +15,10 @@ from edged.detect.fusion import learn_projection, projected
 from edged.detect.pattern import PATCH, Pattern, learn_pattern
 from edged.detect.pinholes import highlight_sd, lone_pinholes, patch_over, without_pinholes
 from edged.detect.profile import Profile, fit_profile, zone_count
-from edged.detect.specks import RADIUS, learn_speck_filter
+from edged.detect.specks import learn_speck_filter
 from edged.features.graphs import GREY, STEPS_PER_SD, as_bytes
 from edged.features.network import Features, Network
-from edged.features.store import DEPTHS, MODEL_NAME
+from edged.features.store import MODEL_NAME
 from edged.methods import published
 from edged.methods.options import DEFAULT, Options
 
@@ -123,29 +122,20 @@ def measure(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Cell
     first, last = tile.above // CELL, -(-(tile.above + tile.count) // CELL)
     rows = slice(max(first - CONTEXT, 0), min(last + CONTEXT, height))
 
-    def near(picture: Pixels | Floats, reach: int) -> tuple[Any, slice]:
-        """The picture within `reach` cells of `rows`, and where `rows` are in it."""
-        top = max(rows.start - reach, 0)
-        part = picture[top * CELL : (rows.stop + reach) * CELL]
-        return part, slice(rows.start - top, rows.stop - top)
-
-    padded = DEPTHS[weave.depth].padded_cells
-    part, inner = near(picture, padded)
-    features = network.features(part)
+    features = network.features(picture, rows)
     if weave.derf_projection is not None:
-        wide = projected(plain[0] / contrast, weave.derf_projection)
-        fused = np.dstack([features[:], wide[rows.start - inner.start :][: len(features.raw)]])
+        fused = np.dstack(
+            [features[:], projected(plain[0] / contrast, weave.derf_projection)[rows]]
+        )
         features = Features(fused, np.ones(fused.shape[2], np.float32))
-    # Padding looks like a seam, so border cells borrow from the nearest that saw only cloth.
-    _repeat_inwards(features.raw, padded)
-    features = replace(features, raw=features.raw[inner])
+    _borrow_at_borders(features.raw, rows.start == 0, rows.stop == height)
     maps = {name: cell_means(plane) for name, plane in zip(("shade", "red", "blue"), plain)}  # noqa: B905
-    part, around = near(picture, -(-RADIUS // CELL))
-    maps["speck"] = network.peaks(part, weave.speck_filter)[around]
+    maps["speck"] = network.peaks(picture, weave.speck_filter, rows)
     if weave.pattern is not None:
-        part, around = near(plain[0], 1)
-        energy = cell_means(np.square(cv2.GaussianBlur(part, (0, 0), 1)))
-        maps["misfit"] = np.sqrt(energy[around]) / contrast[::CELL]
+        top = max(rows.start - 1, 0)
+        near = cv2.GaussianBlur(plain[0, top * CELL : (rows.stop + 1) * CELL], (0, 0), 1)
+        energy = cell_means(np.square(near))[rows.start - top : rows.stop - top]
+        maps["misfit"] = np.sqrt(energy) / contrast[::CELL]
     if weave.method.name != DEFAULT:
         saliency = published(weave.method.name).saliency(plain[0] / contrast, weave.method, network)
         maps["misfit"] = cell_means(saliency)
@@ -185,11 +175,13 @@ def cell_means(plane: Floats) -> Floats:
     return plane
 
 
-def _repeat_inwards(features: Floats, cells: int) -> None:
-    for view in (features, features.swapaxes(0, 1)):
-        reach = min(cells, (len(view) - 1) // 2)
-        view[:reach] = view[reach]
-        view[len(view) - reach :] = view[-reach - 1]
+def _borrow_at_borders(features: Floats, top: bool, bottom: bool) -> None:
+    """Padding looks like a seam, so the cells that it reaches take their neighbours' features."""
+    if top:
+        features[0] = features[1]
+    if bottom:
+        features[-1] = features[-2]
+    features[:, [0, -1]] = features[:, [1, -2]]
 
 
 def _separate(tile: Tile, pattern: Pattern | None) -> tuple[Floats, Floats]:

@@ -15,7 +15,6 @@ from edged.detect.measure import Cells, clear_of_selvedges, measure
 from edged.detect.profile import medians
 from edged.detect.style import Style
 from edged.features.network import Network
-from edged.features.store import DEPTHS
 
 SAMPLES_PER_TILE = 512
 # Cloth this near to being flagged, or this many cells from such cloth, is never learned from.
@@ -84,7 +83,7 @@ def own_scores(cells: Cells, style: Style) -> Floats:
 def good_sample(cells: Cells, values: Floats, scores: Floats, count: int, style: Style) -> Sample:
     suspect = (scores.max(axis=0) >= _SUSPECT).astype(np.uint8)
     good = cv2.dilate(suspect, np.ones((2 * _SUSPECT_REACH + 1,) * 2, np.uint8)) == 0
-    return draw_sample(cells, values, good, count, style.weave.depth)
+    return draw_sample(cells, values, good, count)
 
 
 def _strangeness(cells: Cells, values: Floats, style: Style) -> float:
@@ -104,11 +103,11 @@ def own_rows(cells: Cells) -> slice:
     return slice(first, first - (-cells.tile.count // CELL))
 
 
-def draw_sample(cells: Cells, values: Floats, good: Mask, count: int, depth: str) -> Sample:
+def draw_sample(cells: Cells, values: Floats, good: Mask, count: int) -> Sample:
     """Up to `count` good cells of the tile's own lines; the same ones every time."""
-    body, border = clear_of_selvedges(cells.tile), DEPTHS[depth].padded_cells
-    rows, left = own_rows(cells), max(body.start, border)
-    width = min(body.stop, good.shape[1] - border) - left
+    body = clear_of_selvedges(cells.tile)
+    rows, left = own_rows(cells), max(body.start, 1)  # The outermost cells are copies.
+    width = min(body.stop, good.shape[1] - 1) - left
     rng, size = np.random.default_rng(cells.tile.first_line), (rows.stop - rows.start) * width
     row, column = np.divmod(rng.choice(size, min(count, size), replace=False, shuffle=False), width)
     kept = good[row + rows.start, column + left]

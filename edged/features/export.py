@@ -39,8 +39,8 @@ def write_models(
     layers = grey_layers(weights)
     with threadpool_limits(1):  # On a busy machine, BLAS's threads mostly wait for each other.
         models = {
-            depth: export(prune(layers[: len(pruned.channels)], pruned.channels))
-            for depth, pruned in DEPTHS.items()
+            depth: export(prune(layers[: len(channels)], channels))
+            for depth, channels in DEPTHS.items()
             if depth in depths
         }
     if DEEP in depths and len(layers) == len(LAYERS):

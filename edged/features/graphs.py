@@ -1,6 +1,7 @@
 """The graphs that score tiles, made from a model file's weights for each kind of processor.
 
 Both take a picture as bytes, in which GREY is the cloth's mean and STEPS_PER_SD is its sd.
+They pad it at the sides only, so it comes with the lines that they reach above and below.
 """
 
 from collections.abc import Sequence
@@ -21,12 +22,14 @@ from edged.features.store import MODEL_NAME, NAME_KEY
 
 GREY, STEPS_PER_SD = 128, 16
 CELL = 4
+FEATURE_REACH_PX = 2
 Precision = Literal["int8", "fp16", "fp32"]
 _FLOATS = {"fp16": (TensorProto.FLOAT16, np.float16), "fp32": (TensorProto.FLOAT, np.float32)}
 # Seven bits, since a CPU without VNNI adds products in pairs that would overflow with eight.
 _MOST_WEIGHT = 63
 # For a kernel whose response to good cloth has an sd of about 1.
 _PEAK_STEP, _PEAK_ZERO = 1 / 6, 24
+_SIDES = [0, 1, 0, 1]
 _TO_NCHW, _TO_NHWC = [0, 3, 1, 2], [0, 2, 3, 1]
 
 
@@ -115,7 +118,7 @@ def feature_graph(layers: Sequence[Layer], precision: Precision) -> tuple[bytes,
     number = _FLOATS[precision][1]
     chain.normalise(precision)
     for layer in layers:
-        chain.add("Conv", layer.weight.astype(number), layer.bias.astype(number), pads=[1] * 4)
+        chain.add("Conv", layer.weight.astype(number), layer.bias.astype(number), pads=_SIDES)
         chain.add("Relu")
     chain.add("AveragePool", kernel_shape=[CELL] * 2, strides=[CELL] * 2)
     chain.add("Transpose", perm=_TO_NHWC)
@@ -143,15 +146,21 @@ def _integer_layers(
     chain.add("Reshape", np.array([0, 1, -1, CELL]))
     chain.add("Transpose", perm=[1, 0, 2, 3])
     chain.add("Transpose", perm=_TO_NCHW)
-    chain.convolve(grouped, np.tile(first.bias / steps[0], CELL), GREY, pads=[1] * 4)
+    chain.convolve(grouped, np.tile(first.bias / steps[0], CELL), GREY, pads=_SIDES)
     chain.add("Transpose", perm=_TO_NHWC)
     chain.add("Reshape", np.array([1, 0, -1, count]))
     chain.add("Transpose", perm=_TO_NCHW)
     weight = second.weight * steps[0][:, None, None] / steps[1][:, None, None, None]
-    chain.convolve(weight, second.bias / steps[1], pads=[1] * 4)
+    # The kernels are fastest with 64 channels out, so two lines are made at once.
+    paired = np.concatenate([np.pad(weight, [(0, 0), (0, 0), (y, 1 - y), (0, 0)]) for y in (0, 1)])
+    chain.convolve(paired, np.tile(second.bias / steps[1], 2), pads=_SIDES, strides=[2, 1])
+    chain.add("Transpose", perm=_TO_NHWC)
+    chain.add("Reshape", np.array([1, 0, -1, len(weight)]))
+    chain.add("Transpose", perm=_TO_NCHW)
     # The integer AveragePool is ten times slower than this.
-    mean = np.ones((1, CELL, CELL)) * (steps[1] / mean_steps / CELL**2)[:, None, None, None]
-    chain.convolve(mean, np.zeros(len(mean)), group=len(mean), strides=[CELL] * 2)
+    cell = [CELL // 2, 2 * CELL]
+    mean = np.ones((1, *cell)) * (steps[1] / mean_steps / CELL**2)[:, None, None, None]
+    chain.convolve(mean, np.zeros(len(mean)), group=len(mean), strides=cell)
 
 
 def peak_graph(kernel: Floats, precision: Precision) -> bytes:
@@ -174,13 +183,13 @@ def peak_graph(kernel: Floats, precision: Precision) -> bytes:
     if precision == "int8":
         # Each channel rounds at another fraction, so that peaks do not heap up on a few values.
         offsets = _PEAK_ZERO + np.arange(CELL**2, dtype=np.float32) / CELL**2
-        chain.convolve(weight / (STEPS_PER_SD * _PEAK_STEP), offsets, GREY, pads=[reach] * 4)
+        chain.convolve(weight / (STEPS_PER_SD * _PEAK_STEP), offsets, GREY, pads=[reach, 0] * 2)
         chain.add("Cast", to=TensorProto.FLOAT)
         chain.add("Sub", offsets[:, None, None])
         chain.add("ReduceMax", axes=[1], keepdims=0)
         chain.add("Mul", np.float32(_PEAK_STEP))
     else:
-        chain.add("Conv", weight.astype(_FLOATS[precision][1]), pads=[reach] * 4)
+        chain.add("Conv", weight.astype(_FLOATS[precision][1]), pads=[reach, 0] * 2)
         chain.add("ReduceMax", axes=[1], keepdims=0)
         chain.add("Cast", to=TensorProto.FLOAT)
     return chain.finish(TensorProto.FLOAT)

@@ -8,6 +8,7 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import onnxruntime as ort
 import structlog
@@ -19,6 +20,7 @@ from edged.features.engine import start_build
 from edged.features.export import cut_after
 from edged.features.graphs import (
     CELL,
+    FEATURE_REACH_PX,
     GREY,
     STEPS_PER_SD,
     Precision,
@@ -88,13 +90,14 @@ class Network:
         """For what is not worth an engine."""
         return "cuda" if self.provider == "tensorrt" else self.provider
 
-    def features(self, picture: Pixels) -> Features:
-        """One vector a cell, for a picture `as_bytes` whose sides are whole cells."""
+    def features(self, picture: Pixels, rows: slice = slice(None)) -> Features:
+        """For these rows of cells of a picture `as_bytes`, whose sides are whole cells."""
         if self._build and self._build.poll() is not None:
             self._take_engine()
+        lines = _lines(picture, rows, FEATURE_REACH_PX)
         parts = [
             self._session.run(None, {"pixels": block})[0][0, :, inner]
-            for block, inner, _ in self._chunks(picture, 1, _CPU_PIXELS)
+            for block, inner in self._chunks(lines, 1, _CPU_PIXELS)
         ]
         return Features(np.concatenate(parts, axis=1), self._steps)
 
@@ -112,30 +115,30 @@ class Network:
         ]
         return np.concatenate(parts).reshape(raw.shape[:2])
 
-    def peaks(self, picture: Pixels, kernel: Floats) -> Floats:
+    def peaks(self, picture: Pixels, kernel: Floats, rows: slice = slice(None)) -> Floats:
         """Each cell's highest response to the kernel, in sds of the picture."""
         session = self._peak_session(kernel.astype(np.float32).tobytes(), len(kernel))
-        cells = np.empty((len(picture) // CELL, picture.shape[1] // CELL), np.float32)
         reach = -(-(len(kernel) // 2) // CELL)
-        for block, inner, place in self._chunks(picture, reach, 5 * _CPU_PIXELS):
-            cells[:, place] = session.run(None, {"pixels": block})[0][0, inner].T
-        return cells
+        parts = [
+            session.run(None, {"pixels": block})[0][0, inner].T
+            for block, inner in self._chunks(
+                _lines(picture, rows, reach * CELL), reach, 5 * _CPU_PIXELS
+            )
+        ]
+        return np.ascontiguousarray(np.concatenate(parts, axis=1))
 
     def _chunks(
         self, picture: Pixels, reach: int, cpu_pixels: int
-    ) -> Iterator[tuple[Pixels, slice, slice]]:
-        """Each block of columns, the cells of it that count, and where they are in the whole."""
+    ) -> Iterator[tuple[Pixels, slice]]:
+        """Each block of columns, and the cells of it that count."""
         on_cpu, columns = self.provider == "cpu", picture.shape[1] // CELL
         most = max(cpu_pixels // len(picture), 128) if on_cpu else _GPU_CHUNK
         step = -(-columns // -(-columns * CELL // most))
         for left in range(0, columns, step):
             start, right = max(left - reach, 0), min(left + step, columns)
             block = picture[:, start * CELL : (right + reach) * CELL]
-            if not on_cpu:
-                padding = [(0, 0), (0, -block.shape[1] % _GPU_WIDTH_STEP)]
-                block = np.pad(block, padding, constant_values=GREY)
-            inner = slice(left - start, right - start)
-            yield np.ascontiguousarray(block)[None, None], inner, slice(left, right)
+            block = _padded(block, 0, 0, 0 if on_cpu else -block.shape[1] % _GPU_WIDTH_STEP)
+            yield block[None, None], slice(left - start, right - start)
 
     def _load_peaks(self, kernel: bytes, side: int) -> Any:
         weights = np.frombuffer(kernel, np.float32).reshape(side, side)
@@ -203,3 +206,16 @@ class Network:
                     )
                 self._layers[layer] = session
             return self._layers[layer]
+
+
+def _lines(picture: Pixels, rows: slice, reach_px: int) -> Pixels:
+    first, last, _ = rows.indices(len(picture) // CELL)
+    top, bottom = first * CELL - reach_px, last * CELL + reach_px
+    lacking = max(-top, 0), max(bottom - len(picture), 0)
+    lines = picture[max(top, 0) : bottom]
+    return _padded(lines, *lacking, 0) if any(lacking) else lines
+
+
+def _padded(picture: Pixels, above: int, below: int, right: int) -> Pixels:
+    border = above, below, 0, right
+    return np.asarray(cv2.copyMakeBorder(picture, *border, cv2.BORDER_CONSTANT, value=(GREY,)))

@@ -61,7 +61,7 @@ def _with_options(provider: str) -> list[tuple[str, dict[str, object]]]:
     options: dict[str, dict[str, object]] = {
         "tensorrt": {
             # One engine for every tile shape; otherwise each new shape builds another.
-            "trt_profile_min_shapes": "pixels:1x1x4x4",
+            "trt_profile_min_shapes": "pixels:1x1x8x4",
             "trt_profile_opt_shapes": "pixels:1x1x152x8192",
             "trt_profile_max_shapes": f"pixels:1x1x{GPU_LINES}x{GPU_COLUMNS}",
             "trt_fp16_enable": True,

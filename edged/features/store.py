@@ -1,7 +1,6 @@
 """Which feature networks there are, and where their files live."""
 
 import os
-from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
@@ -15,15 +14,8 @@ MODEL_NAME = "vgg16-1"
 NAME_KEY = "edged.model"
 
 
-@dataclass(frozen=True)
-class Depth:
-    channels: tuple[int, ...]
-    """Kept in each layer, of VGG16's 64."""
-    padded_cells: int
-    """How many cells at each border see the convolutions' padding."""
-
-
-DEPTHS = {"conv1_2": Depth((16, 32), 1)}
+# The channels kept in each layer, of VGG16's 64.
+DEPTHS = {"conv1_2": (16, 32)}
 # VGG16 unpruned, which only the published methods use: its layers, and their torchvision numbers.
 DEEP = "deep"
 LAYERS = {
