@@ -42,7 +42,7 @@ class Edges:
 
 def find_edges(pixels: Pixels) -> Edges:
     """Background is a run of columns, from either side, that lacks the cloth's weave."""
-    grey, width = pixels[:192].astype(np.float32), pixels.shape[1]
+    grey, width = pixels[:256].astype(np.float32), pixels.shape[1]
     # The median ignores fluff and the odd thread that crosses the background.
     steps = np.abs(np.diff(grey[:: max(1, len(grey) // 64)], axis=1))
     texture = cv2.blur(_middle(np.ascontiguousarray(steps.T))[None], (3, 1))[0]

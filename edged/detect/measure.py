@@ -6,17 +6,17 @@ from dataclasses import dataclass, field, replace
 import cv2
 import numpy as np
 
-from edged.arrays import Floats, Mask, bands
+from edged.arrays import Floats, Mask
 from edged.cloth.edges import WIDEST_SELVEDGE
 from edged.cloth.lamp import LEAST_STEP, line_light
 from edged.cloth.strips import CELL
 from edged.cloth.tiles import Tile
 from edged.detect.fusion import learn_projection, projected
 from edged.detect.pattern import PATCH, Pattern, learn_pattern
-from edged.detect.pinholes import highlight_sd, lone_pinholes, patch_over, without_pinholes
+from edged.detect.pinholes import dim_pinholes, highlight_sd, patch_over
 from edged.detect.profile import Profile, fit_profile, zone_count
 from edged.detect.specks import learn_speck_filter
-from edged.features.graphs import GREY, STEPS_PER_SD, as_bytes
+from edged.features.graphs import STEPS_PER_SD, as_bytes
 from edged.features.network import Features, Network
 from edged.features.store import MODEL_NAME
 from edged.methods import published
@@ -94,7 +94,7 @@ def learn_weave(tiles: Sequence[Tile], network: Network, method: Options) -> Wea
     if method.name != DEFAULT:
         return replace(weave, method=published(method.name).learn(swatch[0], method))
     if method.fuse_derf:
-        deep = network.features(as_bytes(pictures[0] * STEPS_PER_SD))[:]
+        deep = network.features(as_bytes(pictures[0], STEPS_PER_SD))[:]
         return replace(weave, derf_projection=learn_projection(pictures[0], deep))
     return weave
 
@@ -110,14 +110,8 @@ def measure(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Cell
     plain, lights = _separate(tile, weave.pattern)
     contrast = np.maximum(weave.contrast.at(tile.across()), _LEAST_CONTRAST)
     contrast = np.repeat(contrast[:, 0], CELL)
-    lit, gain = np.empty(plain[0].shape, np.uint8), STEPS_PER_SD / contrast
-    for band in bands(lit):
-        lit[band] = as_bytes(plain[0][band] * gain)
-    picture = without_pinholes(lit, weave.highlight_sd, pinhole_px)
-    pinholes = lone_pinholes(lit, lit - picture, weave.highlight_sd)
-    dimmed = np.flatnonzero(picture != lit)
-    level = (picture.take(dimmed) - np.float32(GREY)) / STEPS_PER_SD
-    plain[0].put(dimmed, level * contrast[dimmed % len(contrast)])
+    pinholes = dim_pinholes(plain[0], contrast, weave.highlight_sd, pinhole_px)
+    picture = as_bytes(plain[0], STEPS_PER_SD / contrast)
     height = len(plain[0]) // CELL
     first, last = tile.above // CELL, -(-(tile.above + tile.count) // CELL)
     rows = slice(max(first - CONTEXT, 0), min(last + CONTEXT, height))

@@ -15,7 +15,7 @@ import onnx
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
 from onnx import TensorProto, helper, numpy_helper
 
-from edged.arrays import Floats, Pixels
+from edged.arrays import Floats, Pixels, bands
 from edged.errors import EdgedError
 from edged.features.layers import Layer, activation_ranges
 from edged.features.store import MODEL_NAME, NAME_KEY
@@ -55,9 +55,13 @@ def read_model(path: Path) -> Model:
     return Model(names.get(NAME_KEY, MODEL_NAME), layers)
 
 
-def as_bytes(pixels: Floats) -> Pixels:
-    """From a picture whose sd is STEPS_PER_SD."""
-    return np.asarray(cv2.addWeighted(pixels, 1, pixels, 0, GREY, dtype=cv2.CV_8U))
+def as_bytes(pixels: Floats, gain: Floats | float = 1, zero: int = GREY) -> Pixels:
+    """For the graphs, the gain must bring the sd to STEPS_PER_SD. Each column may have its own."""
+    picture = np.empty(pixels.shape, np.uint8)
+    for band in bands(pixels):
+        scaled = pixels[band] * gain
+        picture[band] = cv2.addWeighted(scaled, 1, scaled, 0, zero, dtype=cv2.CV_8U)
+    return picture
 
 
 class _Chain:

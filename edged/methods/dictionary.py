@@ -124,4 +124,4 @@ def _learn(picture: Floats, options: Options) -> Options:
     return replace(options, k=options.k or choose_k(picture))
 
 
-DICTIONARY = Method(_saliency, C, _scores, _learn, threshold=7)
+DICTIONARY = Method(_saliency, C, _scores, _learn, threshold=9)

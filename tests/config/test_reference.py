@@ -48,7 +48,7 @@ def test_they_come_out_the_same_on_another_machine(tmp_path):
 def test_the_reference_gives_bounds_defaults_and_what_a_change_takes():
     page = generated_files()["docs/reference.md"]
     for row in (
-        r"`inspectors` \| whole number from 1 to 8 \| see meaning \|.*\| restart",
+        r"`inspectors` \| whole number from 1 to 24 \| see meaning \|.*\| restart",
         r"`hole_larger_than_mm` \| number above 0 .*`off` \| `10` \|.*\| reload",
         r"`publish` \| text \| `tcp://127.0.0.1:5556` \|.*\| restart",
     ):

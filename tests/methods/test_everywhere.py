@@ -59,6 +59,8 @@ def test_the_daemon_runs_a_method_at_its_calibrated_threshold(tmp_path):
         ("lrr", {"layer": "conv1_1"}),
         ("lrr", {"features": "derf"}),
         ("lrr", {"block_px": 8}),
+        ("lrr", {"dimensions": 4}),
+        ("lrr", {"sparsity": 0.5}),
         ("lrr", {"M": 4}),
         ("lrr", {"lambda": 0.5}),
         ("fourier", {"c": 9}),

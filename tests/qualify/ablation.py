@@ -41,7 +41,7 @@ STEPS = {
     "shade": without("shade"),
     "misfit": without("misfit"),
     "pattern removal": {"edged.detect.measure.learn_pattern": lambda planes: None},
-    "pinholes": {"edged.detect.measure.without_pinholes": lambda picture, *_: picture},
+    "pinholes": {"edged.detect.pinholes.without_pinholes": lambda picture, *_: picture},
     "selvedge lanes": {"edged.detect.learning._selvedges": lambda _, tile, style: style.lanes},
     "the allowance for jerks": {"edged.detect.baseline._JERK_SD": 0},
     "raised thresholds": {
