@@ -19,6 +19,7 @@ _PATCHES_PER_CLUSTER = 64
 # For each lot. A long repeat leaves its patches further apart, and so needs the longer list.
 _SHORTLIST, _LONG_SHORTLIST, _LONG_LOT = 80, 128, 1500
 _CLUSTER_PASSES = 3
+_DOUBTFUL_SHARE = 0.03
 _GOLDEN = (5**0.5 - 1) / 2
 _BARRED = np.float32(-1e4)
 
@@ -77,7 +78,7 @@ class Search:
         self._shape_targets = _targets(self._points[:_LIGHT_PATCHES, :-2])
 
     def nearby(self, planes: Floats) -> Corners:
-        """Tries only the shortlist of the cluster that each patch falls in."""
+        """Tries the shortlist of the cluster that each patch falls in, and then all for a few."""
         grid = self._grid(planes)
         points = grid.reshape(-1, grid.shape[2])
         centres, shortlists, targets = self._clusters
@@ -92,7 +93,13 @@ class Search:
                 likeness.argmax(axis=2, out=places[start:stop])
             start = stop
         best = np.empty_like(places)
-        best[order] = shortlists[homes[:, None], np.arange(self._lots), places]
+        best[order] = chosen = shortlists[homes[:, None], np.arange(self._lots), places]
+        # A patch whose likeness is not on its shortlist would pass for a defect.
+        misses = self._points.take(chosen[:, 0], axis=0) - points
+        count = int(_DOUBTFUL_SHARE * len(points)) + 1
+        doubtful = np.argpartition(np.einsum("ij,ij->i", misses, misses), -count)[-count:]
+        likeness = (points[doubtful] @ self._targets).reshape(count, self._lots, -1)
+        best[order[doubtful]] = likeness.argmax(axis=2) + likeness.shape[2] * np.arange(self._lots)
         return self._corners.take(best.reshape(*grid.shape[:2], -1), axis=1)
 
     def elsewhere(self, planes: Floats, reaches: Sequence[int]) -> Corners:
