@@ -107,7 +107,7 @@ class Daemon:
             match json.loads(self._events.recv_multipart()[-1]):
                 case {"topic": "status", "state": state, "provider": provider}:
                     self.state, self.provider = state, provider or ""
-                case {"topic": "defect", "state": "open", "kind": kind}:
+                case {"topic": "defect", "state": "closed", "kind": kind}:
                     self.defects[kind] += 1
                 case {"topic": "alarm", "state": "raised", "code": code}:
                     self.alarms[code] += 1
