@@ -1,5 +1,7 @@
 """The `edged` command. Commands import what they need when called, so that --help is instant."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -58,6 +60,7 @@ COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # Sweeping the libraries' objects is a tenth of a short command.
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal's encoding lacks must not end the program.
         sys.stdout.reconfigure(errors="backslashreplace")

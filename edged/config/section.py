@@ -27,7 +27,8 @@ def rule(method: _Rule) -> _Rule:
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    # Deferred, or each section's validator is built once alone and again inside its parent's.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     @classmethod
     def rules(cls) -> list[Callable[[Self], Conflicts]]:

@@ -76,7 +76,7 @@ class _Supervisor:
         board, crew = self._board, self._crew
         while not board.judged:
             crew.start_due()
-            crew.wait(0.2 if board.started and not self._trial else 0.01)
+            crew.wait(0.3 if board.started and not self._trial else 0.01)
             while failure := crew.failure():
                 self._recover(failure)
             # Outputs are waited for the first time only.

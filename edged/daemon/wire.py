@@ -15,7 +15,7 @@ from edged.detect.findings import Finding
 from edged.detect.scoring import Verdict
 from edged.detect.style import STYLE_CLASSES, Style
 
-POLL_MS = 200
+POLL_MS = 400
 
 
 @dataclass(frozen=True)

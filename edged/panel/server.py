@@ -32,6 +32,7 @@ def run(link: Link) -> None:
     logging.getLogger("uvicorn").setLevel(logging.ERROR)
     lock = Lock(settings, link.config.state_dir)
     gc.freeze()  # Or reading a long roll would sweep every library's objects many times.
+    gc.set_threshold(20_000)
     with _listen(settings) as listener:
         asyncio.run(_serve(link, settings, lock, listener))
 
