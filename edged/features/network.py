@@ -15,6 +15,7 @@ import structlog
 
 from edged.arrays import Floats, Pixels
 from edged.errors import EdgedError
+from edged.features.agreement import check_features, check_scoring
 from edged.features.blocks import block_starts, mean_weights, pieces
 from edged.features.engine import start_build
 from edged.features.export import cut_after
@@ -22,9 +23,7 @@ from edged.features.graphs import (
     CELL,
     FEATURE_REACH_PX,
     GREY,
-    STEPS_PER_SD,
     Precision,
-    as_bytes,
     feature_graph,
     peak_graph,
     read_model,
@@ -38,8 +37,6 @@ _CPU_PIXELS, _CPU_CELLS = 48_000, 2048
 # On a GPU each new shape costs a plan, so widths are rounded up.
 _GPU_CHUNK, _GPU_WIDTH_STEP = 16_384, 512
 _PIECE_PX = 256
-# Of a GPU's features from the CPU's, beyond which it is computing something else.
-_MOST_DISAGREEMENT = 0.05
 
 
 @dataclass(frozen=True)
@@ -119,11 +116,10 @@ class Network:
         """Each cell's highest response to the kernel, in sds of the picture."""
         session = self._peak_session(kernel.astype(np.float32).tobytes(), len(kernel))
         reach = -(-(len(kernel) // 2) // CELL)
+        lines = _lines(picture, rows, reach * CELL)
         parts = [
             session.run(None, {"pixels": block})[0][0, inner].T
-            for block, inner in self._chunks(
-                _lines(picture, rows, reach * CELL), reach, 5 * _CPU_PIXELS
-            )
+            for block, inner in self._chunks(lines, reach, 5 * _CPU_PIXELS)
         ]
         return np.ascontiguousarray(np.concatenate(parts, axis=1))
 
@@ -149,17 +145,10 @@ class Network:
 
     def _run_on(self, provider: str) -> None:
         session = load_session(self._graph, provider)
-        if provider != "cpu":  # Missing libraries and wrong kernels show only in a run.
-            noise = np.random.default_rng(0).normal(0, STEPS_PER_SD, (88, _GPU_WIDTH_STEP))
-            probe = {"pixels": as_bytes(noise)[None, None]}
-            exact = load_session(feature_graph(self._model.layers, "fp32")[0], "cpu")
-            [expected] = exact.run(None, probe)
-            try:
-                found = session.run(None, probe)[0] * self._steps
-            except Exception as error:  # onnxruntime's errors share no base class.
-                raise unavailable(provider, str(error)) from error
-            if not np.linalg.norm(found - expected) < _MOST_DISAGREEMENT * np.linalg.norm(expected):
-                raise unavailable(provider, "its results differ from the CPU's")
+        if provider != "cpu":
+            check_features(session, provider, self._model.layers, self._steps)
+        if provider == "cuda":
+            check_scoring(provider, self._precision)
         self._session, self.running_on = session, provider
 
     def _take_engine(self) -> None:

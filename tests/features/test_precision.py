@@ -12,9 +12,11 @@ from edged.detect.channels import TEXTURE
 from edged.detect.learning import learn
 from edged.detect.measure import measure
 from edged.detect.scoring import channel_scores
+from edged.features import agreement
 from edged.features import network as module
 from edged.features.graphs import GREY, STEPS_PER_SD, as_bytes
 from edged.features.network import Features, Network
+from edged.features.sessions import load_session
 from edged.features.store import ensure_models
 from edged.lowrank.warm import fit_subspace
 from edged.simulator import Cloth, Fault, Loom
@@ -102,14 +104,18 @@ def test_chunks_and_padding_leave_no_seam(provider, width):
     assert np.array_equal(whole[:, 27:], shifted[:, 2:])
 
 
+def stand_in(monkeypatch, load):
+    monkeypatch.setattr(module, "prepare_gpu", lambda _: None)
+    for each in (module, agreement):
+        monkeypatch.setattr(each, "load_session", load)
+
+
 @pytest.mark.parametrize("status", [0, 1])
 def test_inspection_goes_on_while_an_engine_builds(monkeypatch, status):
     """The CPU stands in for both GPU providers, and a process that waits for the builder."""
     waits = [sys.executable, "-c", f"input(); exit({status})"]
-    real = module.load_session
     with subprocess.Popen(waits, stdin=subprocess.PIPE) as builder:
-        monkeypatch.setattr(module, "prepare_gpu", lambda _: None)
-        monkeypatch.setattr(module, "load_session", lambda graph, _: real(graph, "cpu"))
+        stand_in(monkeypatch, lambda graph, _: load_session(graph, "cpu"))
         monkeypatch.setattr(module, "start_build", lambda _: builder)
         network = Network(ensure_models(), "auto")
         before = network.features(noise(16, 64))[:]
@@ -119,16 +125,20 @@ def test_inspection_goes_on_while_an_engine_builds(monkeypatch, status):
     assert network.running_on == ("cuda" if status else "tensorrt")
 
 
-def test_a_gpu_that_computes_something_else_is_not_used(monkeypatch):
-    real = module.load_session
+@pytest.mark.parametrize(
+    ("node", "provider"),
+    [(b"Min", "cpu"), (b"Unsqueeze", "cpu"), (b"Gemm", "cpu"), (b"?!?", "cuda")],
+)
+def test_a_gpu_that_computes_something_else_is_not_used(monkeypatch, node, provider):
+    """The CPU stands in for the GPU, and spoils the one graph that has such a node."""
 
-    def load(graph, provider):
-        session = real(graph, "cpu")
-        if provider != "cpu":
+    def load(graph, on):
+        session = load_session(graph, "cpu")
+        if on != "cpu" and node in graph:
             run = session.run
             session.run = lambda *arguments: [run(*arguments)[0][..., ::-1]]
         return session
 
-    monkeypatch.setattr(module, "prepare_gpu", lambda _: None)
-    monkeypatch.setattr(module, "load_session", load)
-    assert Network(ensure_models(), "auto").provider == "cpu"
+    stand_in(monkeypatch, load)
+    monkeypatch.setattr(module, "start_build", lambda _: None)
+    assert Network(ensure_models(), "auto").running_on == provider
