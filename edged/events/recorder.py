@@ -30,6 +30,8 @@ class Recorder:
     def __init__(self, journal: Journal, settings: Settings) -> None:
         self._journal = journal
         self._limit_bytes = settings.journal_limit_mb * MB
+        self._fitted_at: int | None = None
+        """The last seq at which the journal was within its limit."""
         self._backlog = Backlog()
         self._checkpoint = journal.checkpoint()
         self._damaged = False
@@ -74,7 +76,9 @@ class Recorder:
             self.last_seq = self._journal.last_seq()
             if not self.behind:
                 self._reserve.restore()
-                self._journal.prune(self._limit_bytes)
+                grown = self._fitted_at != self.last_seq
+                if grown and not self._journal.prune(self._limit_bytes):
+                    self._fitted_at = self.last_seq
         except EdgedError as error:  # The next write reports any other.
             self._damaged |= isinstance(error, DamagedError)
         return written
