@@ -13,7 +13,7 @@ Mask = NDArray[np.bool_]
 _BAND_PIXELS = 65_536
 
 
-def bands(picture: Pixels) -> list[slice]:
+def bands(picture: Pixels, most: int = _BAND_PIXELS) -> list[slice]:
     """Runs of rows that stay in the processor's cache through several operations."""
-    step = max(_BAND_PIXELS // max(picture.shape[1], 1), 1)
+    step = max(most // max(picture.shape[1], 1), 1)
     return [slice(top, top + step) for top in range(0, len(picture), step)]

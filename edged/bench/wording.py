@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-# The same room that `edged doctor` asks for.
-HEADROOM = 1.5
+from edged.daemon.backlog import HEADROOM
 
 
 def describe(run: dict[str, Any]) -> Iterator[str]:

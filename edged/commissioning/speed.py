@@ -12,6 +12,7 @@ from edged.cloth.strips import HALO, Strip
 from edged.cloth.tiles import Flattener
 from edged.commissioning.check import Check, judged
 from edged.config import Camera
+from edged.daemon.backlog import HEADROOM
 from edged.detect.adaptation import Adaptation, calibrator_for
 from edged.detect.learning import learn
 from edged.detect.memory import FIRST_TILES
@@ -19,8 +20,6 @@ from edged.detect.scoring import inspect_tile
 from edged.detect.settings import Settings
 from edged.features.network import Network
 
-# For the journal, the outputs, and catching up after a style is taught.
-HEADROOM = 1.5
 # Enough for two refits of the style.
 _TIMED_TILES = 16
 

@@ -10,6 +10,8 @@ from edged.cloth.strips import Skipped, Strip
 
 MOST_BYTES = 64 << 20
 MOST_STRIPS = 64
+# Times the cloth's speed: for the journal, the outputs, and catching up after a style is taught.
+HEADROOM = 1.5
 BEHIND = "inspection fell behind"
 
 

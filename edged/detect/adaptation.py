@@ -10,7 +10,6 @@ from edged.cloth.strips import TILE_LINES
 from edged.cloth.tiles import Tile
 from edged.detect.baseline import FIT_SAMPLES, Sample, fit_dictionary, fit_norms
 from edged.detect.calibration import Calibrator
-from edged.detect.channels import TEXTURE
 from edged.detect.lanes import Mark
 from edged.detect.learning import POOL_CELLS
 from edged.detect.profile import zone_count
@@ -58,7 +57,7 @@ class Adaptation:
         if before := list(self._before)[:2]:
             signature = np.mean([each.signature for each in before], axis=0)
             strangeness = max(each.strangeness for each in before)
-        usual = float(self.style.norms.centre.values[:, TEXTURE].mean())
+        usual = self.style.norms.usual_saliency
         change = (verdict.signature - signature) / dictionary.scale
         distance = (
             dictionary.subspace.distance(change, usual)

@@ -8,7 +8,7 @@ import numpy as np
 
 from edged.arrays import Floats, Mask
 from edged.cloth.tiles import Tile
-from edged.detect.channels import CHANNELS, pool
+from edged.detect.channels import CHANNELS, TEXTURE, pool
 from edged.detect.measure import Cells, clear_of_selvedges
 from edged.detect.pinholes import patch_over
 from edged.detect.profile import Profile, fit_profile, medians
@@ -77,6 +77,10 @@ class Norms:
 
     centre: Profile
     spread: Profile
+
+    @property
+    def usual_saliency(self) -> float:
+        return float(self.centre.values[:, TEXTURE].mean())
 
 
 def fit_dictionary(sample: Sample, zones: int, warm: Dictionary | None = None) -> Dictionary:

@@ -67,7 +67,7 @@ def settle(style: Style, measured: Sequence[Cells]) -> Style:
 
     def good_cells(style: Style) -> Sample:
         return Sample.join(
-            [good_sample(cells, *channel_scores(cells, style), share, style) for cells in measured]
+            [good_sample(cells, *channel_scores(cells, style), share) for cells in measured]
         )
 
     if len(sample := good_cells(style)) < FEWEST_CELLS:

@@ -42,6 +42,7 @@ class Weave:
     detail: Floats
     """The least contrast of weave, and of pattern, that a band of its lines shows."""
     depth: str = "conv1_2"
+    """Nothing reads it, but stored styles name it."""
     model: str = MODEL_NAME
     method: Options = field(default_factory=Options)
     derf_projection: Floats | None = None

@@ -55,7 +55,7 @@ def score_cells(cells: Cells, style: Style, samples: int = SAMPLES_PER_TILE) -> 
         _strangeness(cells, values, style),
         cells.signature,
         cells.lights[0, cells.tile.above :][: cells.tile.count],
-        good_sample(cells, values, worst[None], samples, style),
+        good_sample(cells, values, worst[None], samples),
         np.clip(100 * highest, 0, 255).astype(np.uint8),
     )
 
@@ -80,7 +80,7 @@ def own_scores(cells: Cells, style: Style) -> Floats:
     return channel_scores(cells, style)[1][:, own_rows(cells)]
 
 
-def good_sample(cells: Cells, values: Floats, scores: Floats, count: int, style: Style) -> Sample:
+def good_sample(cells: Cells, values: Floats, scores: Floats, count: int) -> Sample:
     suspect = (scores.max(axis=0) >= _SUSPECT).astype(np.uint8)
     good = cv2.dilate(suspect, np.ones((2 * _SUSPECT_REACH + 1,) * 2, np.uint8)) == 0
     return draw_sample(cells, values, good, count)

@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from edged.codec import Codec
-from edged.detect.channels import TEXTURE
 from edged.detect.settings import Settings
 from edged.detect.style import STYLE_CLASSES, Style
 from edged.errors import EdgedError
@@ -84,8 +83,7 @@ def load_style(path: Path, model: str = MODEL_NAME, method: Options | None = Non
 
 
 def _with_usual_saliency(style: Style) -> Style:
-    usual = float(style.norms.centre.values[:, TEXTURE].mean())
-    subspace = replace(style.dictionary.subspace, usual=usual)
+    subspace = replace(style.dictionary.subspace, usual=style.norms.usual_saliency)
     return replace(style, dictionary=replace(style.dictionary, subspace=subspace))
 
 

@@ -93,6 +93,12 @@ class _Chain:
         bias = np.rint(bias / scale).astype(np.int32)
         self.add("QLinearConv", one, np.uint8(zero), *weights, one, np.uint8(0), bias, **attributes)
 
+    def unpack(self, channels: int) -> None:
+        """Lays pixels that were packed into one's channels side by side."""
+        self.add("Transpose", perm=_TO_NHWC)
+        self.add("Reshape", np.array([1, 0, -1, channels]))
+        self.add("Transpose", perm=_TO_NCHW)
+
     def finish(self, output: int) -> bytes:
         pixels = helper.make_tensor_value_info("pixels", TensorProto.UINT8, [1, 1, "h", "w"])
         return serialise(self._nodes, [pixels], output, self._constants)
@@ -151,16 +157,12 @@ def _integer_layers(
     chain.add("Transpose", perm=[1, 0, 2, 3])
     chain.add("Transpose", perm=_TO_NCHW)
     chain.convolve(grouped, np.tile(first.bias / steps[0], CELL), GREY, pads=_SIDES)
-    chain.add("Transpose", perm=_TO_NHWC)
-    chain.add("Reshape", np.array([1, 0, -1, count]))
-    chain.add("Transpose", perm=_TO_NCHW)
+    chain.unpack(count)
     weight = second.weight * steps[0][:, None, None] / steps[1][:, None, None, None]
     # The kernels are fastest with 64 channels out, so two lines are made at once.
     paired = np.concatenate([np.pad(weight, [(0, 0), (0, 0), (y, 1 - y), (0, 0)]) for y in (0, 1)])
     chain.convolve(paired, np.tile(second.bias / steps[1], 2), pads=_SIDES, strides=[2, 1])
-    chain.add("Transpose", perm=_TO_NHWC)
-    chain.add("Reshape", np.array([1, 0, -1, len(weight)]))
-    chain.add("Transpose", perm=_TO_NCHW)
+    chain.unpack(len(weight))
     # The integer AveragePool is ten times slower than this.
     cell = [CELL // 2, 2 * CELL]
     mean = np.ones((1, *cell)) * (steps[1] / mean_steps / CELL**2)[:, None, None, None]

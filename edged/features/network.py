@@ -13,7 +13,7 @@ import numpy as np
 import onnxruntime as ort
 import structlog
 
-from edged.arrays import Floats, Pixels
+from edged.arrays import Floats, Pixels, bands
 from edged.errors import EdgedError
 from edged.features.agreement import check_features, check_scoring
 from edged.features.blocks import block_starts, mean_weights, pieces
@@ -105,11 +105,8 @@ class Network:
         raw, session = features.raw, self._saliency_session(features.raw.dtype)
         model = {"directions": directions * features.steps[:, None], "weights": weights}
         model |= {"usual": usual / features.steps, "starts": starts}
-        step = max(_CPU_CELLS // raw.shape[1], 1) if self.provider == "cpu" else len(raw)
-        parts = [
-            session.run(None, model | {"features": raw[top : top + step]})[0]
-            for top in range(0, len(raw), step)
-        ]
+        most = _CPU_CELLS if self.provider == "cpu" else raw.size
+        parts = [session.run(None, model | {"features": raw[rows]})[0] for rows in bands(raw, most)]
         return np.concatenate(parts).reshape(raw.shape[:2])
 
     def peaks(self, picture: Pixels, kernel: Floats, rows: slice = slice(None)) -> Floats:
