@@ -5,7 +5,7 @@ CAMERAS := .venv/.cameras
 TRAINING := .venv/.training
 PEERS ?= .venv/peers
 
-.PHONY: demo test lint qualify comparison soak bench peers gpu
+.PHONY: demo test lint gate qualify comparison soak bench peers gpu
 
 demo: $(READY)
 	$(BIN)/edged demo
@@ -19,6 +19,11 @@ lint: $(TRAINING)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Every set of real cloth in one table, with sheets of the mistakes. ONLY="greige sound" picks sets.
+gate: $(READY)
+	@test -d "$(CLOTH)" || { echo "Usage: make gate CLOTH=DIR (see docs/figures.md)"; exit 2; }
+	$(BIN)/python -m tests.qualify.gate "$(CLOTH)" $(ONLY)
 
 # Real cloth, long runs and speed. ONLY=word picks checks by name.
 qualify: $(CAMERAS)

@@ -29,7 +29,7 @@ def evaluate(
     folder: Annotated[
         Path,
         typer.Argument(
-            metavar="DIR", help="Holds clean/, defective/ and masks/, or an MVTec AD category."
+            metavar="DIR", help="Holds clean/, defective/ and any masks/, or an MVTec AD category."
         ),
     ],
     taught: Annotated[
@@ -104,10 +104,10 @@ def _collect(
     """The outcomes, the megapixels a second, and whether every image had an outcome."""
     outcomes, complete, began = [], True, time.perf_counter()
     for outcome in run:
-        if isinstance(outcome, EdgedError):
-            complain(f"{prefix}{outcome}")
+        if failure := outcome if isinstance(outcome, EdgedError) else outcome.refusal:
+            complain(f"{prefix}{failure}")
             complete = False
-        else:
+        if not isinstance(outcome, EdgedError):
             outcomes.append(outcome)
     megapixels = sum(sum(outcome.pixels) for outcome in outcomes) / 1e6
     return outcomes, round(megapixels / (time.perf_counter() - began), 3), complete

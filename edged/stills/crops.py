@@ -40,6 +40,10 @@ def _middle(marked: Mask) -> int:
 
 
 def outlined_png(pixels: Pixels, truth: Mask, reported: Mask, window: Box) -> bytes:
+    return cv2.imencode(".png", outlined(pixels, truth, reported, window))[1].tobytes()
+
+
+def outlined(pixels: Pixels, truth: Mask, reported: Mask, window: Box) -> Pixels:
     part = slice(window.top, window.bottom), slice(window.left, window.right)
     scale = SIDE / max(window.width, window.length)
     size = max(round(window.width * scale), 1), max(round(window.length * scale), 1)
@@ -53,4 +57,4 @@ def outlined_png(pixels: Pixels, truth: Mask, reported: Mask, window: Box) -> by
         rim = away <= gap
         rim[2:-2, 2:-2] = False
         shown[rim] = colour[::-1]
-    return cv2.imencode(".png", shown)[1].tobytes()
+    return shown

@@ -12,8 +12,8 @@ from edged.features.network import Network
 from edged.images import read_image
 from edged.stills.batch import for_each_image
 from edged.stills.labelled import Case, fabric_of, read_cases, read_fabrics
-from edged.stills.metrics import Outcome, compare
-from edged.stills.picture import inspect_picture
+from edged.stills.metrics import Outcome, compare, compare_with_label, refused
+from edged.stills.picture import UnusablePictureError, inspect_picture
 from edged.stills.result import Result
 from edged.stills.teaching import teach_from_files
 
@@ -33,16 +33,24 @@ def evaluate_folder(
     }
 
     def judge(file: Path, pixels: Pixels) -> Outcome:
-        truth = read_truth(cases[file], pixels.shape[:2])
-        result = inspect_picture(
-            pixels, network, settings, styles.get(fabric_of(file, styles) or "")
-        )
-        outcome = compare(cases[file].name, cases[file].defect_type, result, truth)
+        case, style = cases[file], styles.get(fabric_of(file, styles) or "")
+        truth = read_truth(case, pixels.shape[:2])
+        try:
+            result = inspect_picture(pixels, network, settings, style)
+        except UnusablePictureError as error:
+            return refused(case.name, case.defect_type, truth.size, f"{file}: {error}")
+        outcome = outcome_of(case, result, truth)
         if witness:
             witness(outcome, pixels, result, truth)
         return outcome
 
     return (outcome for _, outcome in for_each_image(list(cases), judge, "Evaluating"))
+
+
+def outcome_of(case: Case, result: Result, truth: Mask) -> Outcome:
+    if case.defect_type is not None and case.mask is None:
+        return compare_with_label(case.name, case.defect_type, result)
+    return compare(case.name, case.defect_type, result, truth)
 
 
 def read_truth(case: Case, shape: tuple[int, ...]) -> Mask:

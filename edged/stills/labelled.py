@@ -14,6 +14,7 @@ class Case:
     name: str
     image: Path
     mask: Path | None = None
+    """None for clean cloth, and in a set that has labels only."""
     defect_type: str | None = None
     """None for clean cloth."""
 
@@ -30,7 +31,7 @@ def read_cases(folder: Path) -> list[Case]:
         )
     raise EdgedError(
         f"{folder}: no labelled images. Put them in the folders clean/ and defective/, "
-        "with a mask of the same name in masks/ for each defective one, "
+        "with masks of the same names in masks/ if you have them, "
         "or as in MVTec AD: test/good/, test/TYPE/ and ground_truth/TYPE/NAME_mask.png."
     )
 
@@ -47,9 +48,13 @@ def _is_mvtec(folder: Path) -> bool:
 def _own_cases(folder: Path) -> list[Case]:
     defective = _images(folder / "defective")
     masks = {mask.stem: mask for mask in _images(folder / "masks")}
-    if lacking := [image.name for image in defective if image.stem not in masks]:
-        raise EdgedError(f"{folder / 'masks'}: no mask for {_some(lacking)}")
-    cases = [Case(each.name, each, masks[each.stem], _defect_type(each.stem)) for each in defective]
+    lacking = [image.name for image in defective if image.stem not in masks]
+    if lacking and (folder / "masks").exists():
+        raise EdgedError(
+            f"{folder / 'masks'}: no mask for {_some(lacking)}. "
+            "Add them, or remove the folder to score by labels alone."
+        )
+    cases = [Case(i.name, i, masks.get(i.stem), _defect_type(i.stem)) for i in defective]
     return cases + [Case(image.name, image) for image in _images(folder / "clean")]
 
 
@@ -85,7 +90,7 @@ def _images(folder: Path) -> list[Path]:
 
 def _defect_type(stem: str) -> str:
     """The middle of `number_type_fabric`, or else the name without its closing number."""
-    if named := re.fullmatch(r"\d+_(.+)_[^_]+", stem):
+    if named := re.fullmatch(r"\d[\d-]*_(.+)_[^_]+", stem):
         return named[1]
     return re.sub(r"[\W_]*\d*$", "", stem) or "defect"
 

@@ -1,7 +1,8 @@
 """Compares results with the truth."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import cv2
@@ -13,6 +14,12 @@ from edged.stills.result import Result
 
 NEAR_PX = 16
 LARGEST_BOX = 16
+# With no mask, a fault that follows a thread is found only by a box that lies the same way.
+ALONG_THE_WARP = frozenset(
+    {"missing-end", "end-out", "double-end", "coarse-end", "slack-end", "misdraw", "open-reed"}
+)
+ALONG_THE_WEFT = frozenset({"missing-pick", "double-pick"})
+LEAST_ELONGATION = 3
 
 
 @dataclass(frozen=True)
@@ -25,6 +32,9 @@ class Outcome:
     with_style: bool
     pixels: tuple[int, int, int, int]
     """True positives, false positives, false negatives and true negatives."""
+    masked: bool = True
+    refusal: str | None = None
+    """Why the detector would not inspect it, which counts as missed or as flagged."""
 
 
 def compare(name: str, defect_type: str | None, result: Result, truth: Mask) -> Outcome:
@@ -41,6 +51,27 @@ def compare(name: str, defect_type: str | None, result: Result, truth: Mask) -> 
         bool(result.matches_style),
         pixels,
     )
+
+
+def compare_with_label(name: str, defect_type: str, result: Result) -> Outcome:
+    """For a defective image that has no mask."""
+    outcome = compare(name, defect_type, result, np.zeros_like(result.mask))
+    found = any(fits_label(defect.box, defect_type) for defect in result.defects)
+    return replace(outcome, found=found, masked=False)
+
+
+def refused(name: str, defect_type: str | None, pixels: int, cause: str) -> Outcome:
+    """It ranks as badly as an image can."""
+    clean = defect_type is None
+    score = np.inf if clean else 0
+    return Outcome(name, defect_type, score, clean, False, False, (0, 0, 0, pixels), False, cause)
+
+
+def fits_label(box: Box, defect_type: str) -> bool:
+    label = re.sub(r"[\s_]+", "-", defect_type.lower())
+    if label in ALONG_THE_WARP:
+        return box.length > LEAST_ELONGATION * box.width
+    return label not in ALONG_THE_WEFT or box.width > LEAST_ELONGATION * box.length
 
 
 def finds(box: Box, truth: Mask) -> bool:
@@ -70,12 +101,13 @@ def summarise(outcomes: Sequence[Outcome]) -> dict[str, Any]:
         },
         "missed_images": [outcome.name for outcome in defective if not outcome.found],
         "flagged_images": flagged,
+        "refused_images": [outcome.name for outcome in outcomes if outcome.refusal],
     }
 
 
 def _of_defective(defective: Sequence[Outcome], clean: Sequence[Outcome]) -> dict[str, Any]:
     found = sum(outcome.found for outcome in defective)
-    each = [_pixel_rates(*outcome.pixels) for outcome in defective]
+    each = [_pixel_rates(*outcome.pixels) for outcome in defective if outcome.masked]
     return {
         "defective": len(defective),
         "found": found,

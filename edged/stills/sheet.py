@@ -47,7 +47,7 @@ class Sheet:
         elif outcome.defect_type is not None and not outcome.found:
             worst, rank, window = self.misses, outcome.score, window_on(truth)
             note = "reported elsewhere or too widely" if outcome.reported else "nothing reported"
-            note = note if truth.any() else "its mask is empty"
+            note = note if truth.any() or not outcome.masked else "its mask is empty"
         else:
             return
         mistake = Mistake(

@@ -161,3 +161,30 @@ def test_a_crop_always_shows_some_of_the_defect(seed):
         truth[top : top + length, left : left + width] = True
     png = outlined_png(np.zeros(truth.shape, np.uint8), truth, truth & False, window_on(truth))
     assert colours(png) == {TRUTH_RGB}
+
+
+def test_a_set_with_labels_and_no_masks_is_scored_by_shape(tmp_path):
+    end = Loom(Cloth(width=256, seed=2), faults=[Fault("broken_end", 120, 0, 5, 300)])
+    for name, loom in {
+        "01-1_missing-end_cam2": end,
+        "01-2_Missing End_cam2": HOLED,
+        "01-3_double-pick_cam2": end,
+        "01-4_oil_cam2": HOLED,
+    }.items():
+        save(tmp_path / "defective" / f"{name}.png", loom.lines(0, 256))
+    save(tmp_path / "clean/good.png", HOLED.lines(300, 192))
+    done = edged("evaluate", tmp_path, "--json")
+    summary = json.loads(done.stdout)
+    found = {name: row["found"] for name, row in summary["by_type"].items()}
+    assert found == {"missing-end": 1, "Missing End": 0, "double-pick": 0, "oil": 1}
+    assert (summary["flagged"], summary["pixel"]["f"], done.returncode) == (0, None, 0)
+
+
+def test_a_refused_image_counts_as_missed_or_flagged(tmp_path):
+    for name in ("clean/a.png", "defective/b.png"):
+        save(tmp_path / name, np.zeros((64, 64), np.uint8))
+    done = edged("evaluate", tmp_path, "--json", "--out", tmp_path / "out")
+    summary = json.loads(done.stdout)
+    assert (summary["missed_images"], summary["flagged_images"]) == (["b.png"], ["a.png"])
+    assert (sorted(summary["refused_images"]), summary["image_auroc"]) == (["a.png", "b.png"], 0)
+    assert (done.returncode, done.stderr.count("blank")) == (1, 2)
