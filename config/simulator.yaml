@@ -6,6 +6,8 @@ loom: simulated-loom
 cameras:
   - type: simulator
     weave: twill          # plain, twill, box, dot, star or stripe
+    # roughness: 1        # cloth like a mill's: uneven yarn, folds and faint faults
+    # period_px: 6        # of the weave, from 2 to 40
     width_px: 1024
     faults_per_m: 5
     speed_m_per_min: 0.5  # or max: as fast as it can be inspected

@@ -14,10 +14,20 @@ _MOST_LINES, _FEWEST_LINES = 4096, 128
 _JOIN_LINES, _JOIN_SEARCH, _JOIN_COLUMNS = 16, 256, 4096
 
 
-def woven(weave: Weave, width: int, seed: int = 0) -> Pixels:
+def woven(
+    weave: Weave, width: int, seed: int = 0, period: float | None = None, roughness: float = 0
+) -> Pixels:
     """With three faults, which come after the cloth that a style is taught from."""
     margin = min(width // 16, 64)
-    cloth = Cloth(weave, width, seed, background="backlight", margins=(margin, margin))
+    cloth = Cloth(
+        weave,
+        width,
+        seed,
+        background="backlight",
+        margins=(margin, margin),
+        period=period,
+        roughness=roughness,
+    )
     faults = [
         Fault("hole", width // 3, 1500, 20, 20),
         Fault("stain", width // 2, 1950, 40, 40),

@@ -71,7 +71,8 @@ def make_plan(
             )
         like = first if isinstance(first, SimulatorCamera) else usual
         weave = weave or like.weave
-        loop, cloth = woven(weave, width, like.seed), f"simulated {weave}"
+        loop = woven(weave, width, like.seed, like.period_px, like.roughness)
+        cloth = f"simulated {weave}"
     tile_lines = inspection.tile_lines
     frame_lines = first.lines_per_frame if config else tile_lines
     return Plan(loom, inspection, loop, cloth, width_from, frame_lines, tile_lines, _speed(first))

@@ -13,7 +13,13 @@ def simulated_loom(camera: SimulatorCamera) -> Loom:
     """The loom behind a simulator camera, which also knows where its faults are."""
     margin = min(camera.width_px // 16, 64)
     cloth = Cloth(
-        camera.weave, camera.width_px, camera.seed, background="backlight", margins=(margin, margin)
+        camera.weave,
+        camera.width_px,
+        camera.seed,
+        background="backlight",
+        margins=(margin, margin),
+        period=camera.period_px,
+        roughness=camera.roughness,
     )
     per_10_000_lines = camera.faults_per_m * camera.mm_per_line * 10
     return Loom(cloth, fault_rate=min(per_10_000_lines, HIGHEST_RATE))

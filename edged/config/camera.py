@@ -51,6 +51,12 @@ class SimulatorCamera(BaseCamera):
     weave: Annotated[Literal["plain", "twill", "box", "dot", "star", "stripe"], AnyCase] = Field(
         default="plain", description="the cloth's pattern"
     )
+    period_px: float | None = Field(
+        default=None, ge=2, le=40, description="pixels in one repeat of the weave, across the cloth"
+    )
+    roughness: float = Field(
+        default=0, ge=0, le=2, description="uneven yarn, folds and faint faults; 1 is like a mill's"
+    )
     width_px: int = Field(default=1024, ge=160, le=32_768, description="pixels in a line")
     seed: int = Field(default=0, ge=0, lt=2**63, description="one seed always weaves one cloth")
     faults_per_m: float = Field(

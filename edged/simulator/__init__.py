@@ -1,12 +1,13 @@
 """Endless seeded cloth with faults of known truth, as a line-scan camera would see it."""
 
 from edged.simulator.cloth import WEAVES, Background, Cloth, Weave
-from edged.simulator.faults import FAULT_TYPES, Fault, FaultType
+from edged.simulator.faults import FAULT_TYPES, THREAD_FAULTS, Fault, FaultType
 from edged.simulator.light import Light, Spell, Trouble
 from edged.simulator.loom import Loom
 
 __all__ = [
     "FAULT_TYPES",
+    "THREAD_FAULTS",
     "WEAVES",
     "Background",
     "Cloth",

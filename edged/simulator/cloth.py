@@ -8,6 +8,9 @@ Background = Literal["none", "backlight", "roller"]
 
 WEAVES: tuple[Weave, ...] = get_args(Weave)
 NARROWEST = 32
+FINEST_PERIOD, USUAL_PERIOD, COARSEST_PERIOD = 2.0, 6.0, 40.0
+ROUGHEST = 2.0
+STEEPEST_LEAN = 0.05
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,12 @@ class Cloth:
     wander: float = 0.0
     """Furthest the cloth strays to either side, over thousands of lines."""
     pinholes: bool = True
+    period: float | None = None
+    """Of the weave, across the cloth: two ends, or three in a twill."""
+    roughness: float = 0.0
+    """Uneven yarn, natural slubs, folds, lean and changing light. 1 is like a mill's cloth."""
+    lean: float | None = None
+    """Steepest slope of the ends, in pixels a line. If None, roughness and seed choose it."""
 
     def __post_init__(self) -> None:
         if self.weave not in WEAVES:
@@ -47,6 +56,13 @@ class Cloth:
             raise ValueError(f"repeat must be at least 4 px, not {self.repeat}")
         if abs(self.skew) > 0.5 or not 0 <= self.stretch <= 0.5:
             raise ValueError("skew must be within -0.5 to 0.5, and stretch within 0 to 0.5")
+        if self.period is not None and not FINEST_PERIOD <= self.period <= COARSEST_PERIOD:
+            limits = f"{FINEST_PERIOD:g} to {COARSEST_PERIOD:g}"
+            raise ValueError(f"period must be within {limits} px, not {self.period}")
+        if not 0 <= self.roughness <= ROUGHEST:
+            raise ValueError(f"roughness must be within 0 to {ROUGHEST:g}, not {self.roughness}")
+        if self.lean is not None and not 0 <= self.lean <= STEEPEST_LEAN:
+            raise ValueError(f"lean must be within 0 to {STEEPEST_LEAN}, not {self.lean}")
         left, right = self.edges
         if right - left < NARROWEST:
             raise ValueError(f"width and margins must leave at least {NARROWEST} px of cloth")
@@ -62,6 +78,16 @@ class Cloth:
         """Whether the left and the right edge are in view."""
         left, right = self.edges
         return left > 0, right < self.width
+
+    @property
+    def has_threads(self) -> bool:
+        """Whether each thread is drawn. Other cloth has only a brightness for each crossing."""
+        return self.period is not None or self.roughness > 0
+
+    @property
+    def thread_pitch(self) -> float:
+        """From one end to the next, in cloth that has threads."""
+        return (self.period or USUAL_PERIOD) / (3 if self.weave == "twill" else 2)
 
     @property
     def patterned(self) -> bool:

@@ -21,11 +21,32 @@ FaultType = Literal[
     "misprint",
     "wrong_weft",
     "start_mark",
+    "missing_end",
+    "double_end",
+    "coarse_end",
+    "slack_end",
+    "misdraw",
+    "reed_mark",
+    "missing_pick",
+    "double_pick",
 ]
 Kind = Literal["warp", "weft", "hole", "spot", "area"]
 
 FAULT_TYPES: tuple[FaultType, ...] = get_args(FaultType)
+# These change one thread of the weave. The others are painted over it.
+END_FAULTS: tuple[FaultType, ...] = (
+    "missing_end",
+    "double_end",
+    "coarse_end",
+    "slack_end",
+    "misdraw",
+    "reed_mark",
+)
+PICK_FAULTS: tuple[FaultType, ...] = ("missing_pick", "double_pick")
+THREAD_FAULTS = END_FAULTS + PICK_FAULTS
 KINDS: dict[FaultType, Kind] = {
+    **dict.fromkeys(END_FAULTS, "warp"),
+    **dict.fromkeys(PICK_FAULTS, "weft"),
     "broken_end": "warp",
     "broken_pick": "weft",
     "bar": "weft",
@@ -38,7 +59,8 @@ KINDS: dict[FaultType, Kind] = {
 AREA_SIDE = 128
 
 # Random faults: the ranges of their widths (None is edge to edge) and of their lengths.
-RANDOM_SIZES: dict[FaultType, tuple[tuple[int, int] | None, tuple[int, int]]] = {
+Sizes = dict[FaultType, tuple[tuple[int, int] | None, tuple[int, int]]]
+RANDOM_SIZES: Sizes = {
     "broken_end": ((4, 6), (150, 600)),
     "broken_pick": (None, (4, 6)),
     "hole": ((12, 30), (12, 30)),
@@ -46,6 +68,11 @@ RANDOM_SIZES: dict[FaultType, tuple[tuple[int, int] | None, tuple[int, int]]] = 
     "slub": ((20, 36), (7, 10)),
     "bar": (None, (14, 40)),
 }
+END_FAULT_LENGTHS = (400, 2000)
+# A faulty thread counts together with its two neighbours, and is never under so many px wide.
+FAULTY_THREADS, THINNEST_FAULT = 3, 6
+# In a finer weave than this period, a camera cannot see a misdraw, so none falls at random.
+FINEST_MISDRAW = 3.0
 CLEAN_START = 600
 HIGHEST_RATE = 100
 
@@ -56,6 +83,9 @@ class Fault:
 
     `x` is at zero wander: the fault moves sideways with the cloth. A wrong weft takes the
     whole width whatever its box says, for `length` lines.
+
+    A thread fault takes the one end or pick at the middle of its box, however thick the box is.
+    It leans and bends with that thread, and so can leave the box: `Loom.truth` says where it is.
     """
 
     type: FaultType
@@ -64,7 +94,7 @@ class Fault:
     width: int
     length: int
     contrast: float = 1.0
-    """1 is plainly visible, 0.3 is faint."""
+    """1 is plainly visible, 0.3 is faint. For a thread fault, 1 is as in real cloth."""
 
     def __post_init__(self) -> None:
         if self.type not in FAULT_TYPES:
@@ -79,6 +109,22 @@ class Fault:
         return KINDS.get(self.type, "area" if large else "spot")
 
 
+def thread_fault_width(pitch: float, push: float = 0) -> float:
+    """In px, at right angles to a thread whose neighbours have moved `push` pitches away."""
+    return max((FAULTY_THREADS + 2 * push) * pitch, THINNEST_FAULT)
+
+
+def _random_sizes(cloth: Cloth) -> Sizes:
+    sizes = dict(RANDOM_SIZES)
+    if cloth.has_threads:
+        width = math.ceil(thread_fault_width(cloth.thread_pitch))
+        sizes |= dict.fromkeys(END_FAULTS, ((width, width), END_FAULT_LENGTHS))
+        sizes |= dict.fromkeys(PICK_FAULTS, (None, (width, width)))
+        if cloth.period is not None and cloth.period < FINEST_MISDRAW:
+            del sizes["misdraw"]
+    return sizes
+
+
 class FaultPlan:
     """The listed faults, and one random fault in each slot of 10,000 / rate lines."""
 
@@ -91,6 +137,9 @@ class FaultPlan:
             raise ValueError("a hue_stain needs colour cloth")
         if "misprint" in types and not cloth.patterned:
             raise ValueError("a misprint needs patterned cloth")
+        if not cloth.has_threads and (woven := sorted(types.intersection(THREAD_FAULTS))):
+            raise ValueError(f"a {woven[0]} needs cloth with a period or roughness")
+        self._sizes = _random_sizes(cloth)
         self.listed = tuple(listed)
         self._cloth = cloth
         self._slot = round(10_000 / rate) if rate else 0
@@ -106,8 +155,8 @@ class FaultPlan:
 
     def _random(self, slot: int) -> Fault:
         rng = dice(self._cloth.seed, f"fault {slot}")
-        type_ = list(RANDOM_SIZES)[rng.integers(len(RANDOM_SIZES))]
-        widths, lengths = RANDOM_SIZES[type_]
+        type_ = list(self._sizes)[rng.integers(len(self._sizes))]
+        widths, lengths = self._sizes[type_]
         # The second half of each slot stays clean, which keeps faults apart.
         room = self._slot // 2
         length = min(int(rng.integers(*lengths, endpoint=True)), room)

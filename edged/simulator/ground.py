@@ -42,13 +42,7 @@ class Ground:
         ends = np.arange(math.ceil((cloth.width + 2 * reach) / self.end_pitch))
         columns = ends * self.end_pitch - reach
 
-        left, right = cloth.edges
-        selvedge = min(rng.uniform(30, 90), (right - left) / 6)
-        self.body = (
-            left + selvedge if cloth.has_selvedge[0] else -math.inf,
-            right - selvedge if cloth.has_selvedge[1] else math.inf,
-        )
-        """The columns between the selvedges, at zero wander."""
+        self.body = between_selvedges(cloth, rng)
         in_body = (columns >= self.body[0]) & (columns < self.body[1])
 
         draft = TWILL[:, :: rng.choice([-1, 1])] if twill else PLAIN
@@ -100,6 +94,16 @@ class Ground:
         uneven += PICK_SHADE * self._pick_shade.rows(first, count)
         crossings: Floats = np.exp(uneven) * self._draft[picks % DRAFT_PICKS]
         return crossings
+
+
+def between_selvedges(cloth: Cloth, rng: np.random.Generator) -> tuple[float, float]:
+    """The columns of the cloth's body, at zero wander."""
+    left, right = cloth.edges
+    selvedge = min(rng.uniform(30, 90), (right - left) / 6)
+    return (
+        left + selvedge if cloth.has_selvedge[0] else -math.inf,
+        right - selvedge if cloth.has_selvedge[1] else math.inf,
+    )
 
 
 def _spread(draft: Floats, ends: int) -> Floats:

@@ -8,9 +8,10 @@ import cv2
 import numpy as np
 
 from edged.arrays import Floats
-from edged.simulator.cloth import Cloth
+from edged.simulator.cloth import STEEPEST_LEAN, Cloth
 from edged.simulator.faults import Fault
-from edged.simulator.noise import Positions, Ripple, Smooth, Sway
+from edged.simulator.folds import Folds
+from edged.simulator.noise import Positions, Ripple, Smooth, Sway, dice
 
 # Warping is smooth, so it is worked out on a grid this many pixels apart.
 GRID = 8
@@ -19,6 +20,10 @@ YARN_WOBBLE = 0.28
 END_SPACING = 0.2
 PICK_SPACING = 0.16
 WRONG_WEFT_PICKS_LOST = 0.2
+# Ends lean one way and then the other, over about this many lines.
+LEAN_LINES = 4000
+# Threads bend at roughness 1: a standard deviation in pixels, and the pixels between bends.
+BEND, BEND_SPACING = 1.6, 260.0
 
 
 @dataclass(frozen=True)
@@ -31,16 +36,22 @@ class Places:
     across: Floats
     along: Floats
     origin: int
+    first: int
+    """The block's first line."""
+    shading: Floats | None = None
+    """The share of the light that each pixel gets, if the cloth is not flat."""
 
 
 class Lay:
-    """Wander, skew, stretch and distortion."""
+    """Wander, lean, skew, stretch, distortion and folds."""
 
     def __init__(self, cloth: Cloth, faults: Sequence[Fault]) -> None:
         self._cloth = cloth
         self._wrong_wefts = [fault for fault in faults if fault.type == "wrong_weft"]
         seed, columns = cloth.seed, np.arange(cloth.width)
         self._wander = Sway(seed, "wander", max(8000, 80 * cloth.wander))
+        self._lean = Sway(seed, "lean", LEAN_LINES)
+        self._lean_px = _steepest_lean(cloth) / self._lean.steepest
         self._tension = Sway(seed, "tension", 2500)
         self._pick_spacing = Ripple(seed, "pick spacing", 5)
         end_spacing = END_SPACING * Ripple(seed, "end spacing", 6).at(columns)
@@ -52,6 +63,9 @@ class Lay:
         scales = {"wobble": (YARN_WOBBLE, 20.0)}
         if cloth.distortion:
             scales["distortion"] = (cloth.distortion, max(64.0, 24 * cloth.distortion))
+        if cloth.roughness:
+            scales["bend"] = (BEND * cloth.roughness, BEND_SPACING)
+        self._folds = Folds(cloth, grid) if cloth.roughness else None
         self._warpings = {
             axis: [
                 (size, Smooth(seed, f"{name} {axis}", (cell, cell), grid))
@@ -59,32 +73,57 @@ class Lay:
             ]
             for axis in ("across", "along")
         }
-        self.reach = math.ceil(cloth.wander + 6 * cloth.distortion) + 16
+        warping = 6 * (cloth.distortion + BEND * cloth.roughness)
+        self.reach = math.ceil(cloth.wander + self._lean_px + warping) + 16
         """How much cloth beyond each side of the picture can come into view."""
+        self.pick_reach = math.ceil(abs(cloth.skew) * cloth.width / 2 + warping) + 16
+        """How far along the cloth a pick can stray from its place."""
 
     def wander(self, lines: Positions) -> Floats:
         """How far to the right the cloth has moved."""
-        return (self._cloth.wander * self._wander.at(lines)).astype(np.float32)
+        wander = self._cloth.wander * self._wander.at(lines) + self._lean_px * self._lean.at(lines)
+        return wander.astype(np.float32)
 
-    def places(self, first: int, count: int) -> Places:
-        lines = np.arange(first, first + count)
+    def woven(self, lines: Positions) -> Floats:
+        """How far along the flat cloth these lines are, before skew and warping."""
         woven = lines + self._cloth.stretch / self._tension.steepest * self._tension.at(lines)
         woven += PICK_SPACING * self._pick_spacing.at(lines)
         for fault in self._wrong_wefts:
             lost = min(WRONG_WEFT_PICKS_LOST * fault.contrast, 0.6)
             woven -= lost * np.clip(lines - fault.y, 0, fault.length)
+        return woven
+
+    def places(self, first: int, count: int) -> Places:
+        """`first` and `count` are multiples of GRID."""
+        lines = np.arange(first, first + count)
+        woven = self.woven(lines)
         origin = math.floor(woven[0])
 
         across = self._warping("across", first, count) + self._across
-        if self._cloth.wander:
+        if self._cloth.wander or self._lean_px:
             across -= self.wander(lines)[:, None]
         along = self._warping("along", first, count) + (woven - origin).astype(np.float32)[:, None]
         if self._cloth.skew:
             along += self._slant
-        return Places(across, along, origin)
+        if self._folds is None:
+            return Places(across, along, origin, first)
+        grid = np.arange(first - GRID, first + count + GRID, GRID)
+        shading, shift = self._folds.at(grid, self.wander(grid))
+        across += self._enlarged(shift)
+        return Places(across, along, origin, first, self._enlarged(shading))
 
     def _warping(self, axis: str, first: int, count: int) -> Floats:
         grid = np.arange(first - GRID, first + count + GRID, GRID)
         coarse = np.sum([size * field.at(grid) for size, field in self._warpings[axis]], axis=0)
+        return self._enlarged(coarse)
+
+    def _enlarged(self, coarse: Floats) -> Floats:
         fine = np.asarray(cv2.resize(coarse, None, fx=GRID, fy=GRID), np.float32)
-        return fine[GRID : GRID + count, GRID : GRID + self._cloth.width]
+        return fine[GRID:-GRID, GRID : GRID + self._cloth.width]
+
+
+def _steepest_lean(cloth: Cloth) -> float:
+    if cloth.lean is not None:
+        return cloth.lean
+    # Squared, because most cloth runs nearly straight.
+    return STEEPEST_LEAN * min(cloth.roughness, 1) * dice(cloth.seed, "steepest lean").random() ** 2

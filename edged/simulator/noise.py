@@ -93,6 +93,27 @@ class Ripple:
         return curve
 
 
+class Streaks:
+    """A standard normal curve along each end or each pick, with knots `cell` crossings apart."""
+
+    def __init__(self, seed: int, name: str, cell: float, ends: int, along_ends: bool) -> None:
+        self._cell, self._along_ends = cell, along_ends
+        self._knots, self._weights = _spline(np.arange(ends) / cell)
+        self._white = White(seed, name, ends if along_ends else int(self._knots.max()) + 3)
+
+    def rows(self, first: int, count: int) -> Floats:
+        """As (picks, ends)."""
+        if self._along_ends:
+            knots, weights = _spline(np.arange(first, first + count) / self._cell)
+            white = self._white.rows(int(knots[0]), int(knots[-1] - knots[0]) + 3)
+            parts = [white[knots - knots[0] + k] * weights[k, :, None] for k in range(3)]
+        else:
+            white = self._white.rows(first, count)
+            parts = [white.take(self._knots + k, axis=1) * self._weights[k] for k in range(3)]
+        curves: Floats = parts[0] + parts[1] + parts[2]
+        return curves
+
+
 class Sway:
     """A slow swing within -1 to 1 that starts at 0. Its two periods never fall into step."""
 

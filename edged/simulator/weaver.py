@@ -1,19 +1,22 @@
 """Puts ground, motif, faults and backdrop together: the cloth under perfect light."""
 
+from dataclasses import replace
+
 import cv2
 import numpy as np
 
 from edged.arrays import Floats, Mask
 from edged.simulator.backdrop import Backdrop
 from edged.simulator.cloth import Cloth
-from edged.simulator.faults import FaultPlan
+from edged.simulator.faults import THREAD_FAULTS, FaultPlan
 from edged.simulator.ground import Ground
 from edged.simulator.lay import Lay, Places
 from edged.simulator.marks import mark
 from edged.simulator.motifs import Motif, dyes
-from edged.simulator.noise import dice
+from edged.simulator.noise import Positions, dice
 from edged.simulator.outlines import Patch, outline
 from edged.simulator.pinholes import prick
+from edged.simulator.threads import ThreadGround
 
 
 class Weaver:
@@ -24,7 +27,11 @@ class Weaver:
         self._plan = plan
         self.lay = Lay(cloth, plan.listed)
         self.backdrop = Backdrop(cloth)
-        self._ground = Ground(cloth, self.lay.reach)
+        self._ground = (
+            ThreadGround(cloth, self.lay, plan)
+            if cloth.has_threads
+            else Ground(cloth, self.lay.reach)
+        )
         self._motif = Motif(cloth) if cloth.patterned else None
         self._ground_dye, self._figure_dye = dyes(cloth)
 
@@ -42,6 +49,8 @@ class Weaver:
             area = patch.rows, patch.columns
             picks = (places.along[area] + places.origin % (2 * pitch)) / pitch
             mark(picture[area], patch, self._ground_dye, picks, self.backdrop.through_hole)
+        if places.shading is not None:
+            picture *= places.shading[..., None]
         self.backdrop.show_margins(picture, lines, wander)
         return picture
 
@@ -50,17 +59,25 @@ class Weaver:
         wander = self.lay.wander(lines)
         truth = np.zeros((count, self._cloth.width), bool)
         for patch in self._patches(first, wander):
-            faulty = patch.depth > 0
             across = patch.x + (patch.fault.x - 0.5)
-            for side in (0, 1):
-                if self._cloth.has_selvedge[side]:
-                    faulty &= self.backdrop.inside(side, lines[patch.rows], across) > 0
+            faulty = self._on_cloth(patch.depth > 0, lines[patch.rows], across)
             truth[patch.rows, patch.columns] |= faulty
+        if isinstance(self._ground, ThreadGround):
+            faulty = self._ground.faults.truth(first, count)
+            across = np.arange(self._cloth.width) - wander[:, None]
+            truth |= self._on_cloth(faulty, lines, across)
         return truth
+
+    def _on_cloth(self, faulty: Mask, lines: Positions, across: Floats) -> Mask:
+        for side in (0, 1):
+            if self._cloth.has_selvedge[side]:
+                faulty &= self.backdrop.inside(side, lines, across) > 0
+        return faulty
 
     def _patches(self, first: int, wander: Floats) -> list[Patch]:
         faults = self._plan.between(first, first + len(wander))
-        return [patch for fault in faults if (patch := outline(self._cloth, fault, first, wander))]
+        painted = [fault for fault in faults if fault.type not in THREAD_FAULTS]
+        return [patch for fault in painted if (patch := outline(self._cloth, fault, first, wander))]
 
     def _dyed(self, places: Places, patches: list[Patch]) -> Floats:
         ground = self._ground.weave(places)
@@ -89,7 +106,8 @@ class Weaver:
                 wrong = np.zeros_like(figure[area])
             else:
                 across, along = places.across[area], places.along[area]
-                wrong = motif.at(Places(across + 0.4 * repeat, along + 0.1 * repeat, places.origin))
+                moved = replace(places, across=across + 0.4 * repeat, along=along + 0.1 * repeat)
+                wrong = motif.at(moved)
             figure[area] += min(fault.contrast, 1) * patch.cover(1.5) * (wrong - figure[area])
         if any(self._cloth.has_selvedge):
             left, right = self._ground.body

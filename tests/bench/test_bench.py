@@ -90,6 +90,14 @@ def test_the_width_and_speed_come_from_the_cameras():
     assert plan_for(one, width=160).loop.shape[1] == 160
 
 
+def test_the_cloth_has_the_simulators_period_and_roughness():
+    camera = {"type": "simulator", "width_px": 256, "period_px": 16}
+    even, rough = (plan_for(camera | {"roughness": each}).loop[:1400, 64:192] for each in (0, 1))
+    spectrum = abs(np.fft.rfft(np.diff(even.astype(float)), 128)).mean(axis=0)
+    assert 128 / spectrum.argmax() in (16, 8)  # Of the draft, or of single ends.
+    assert rough.mean(axis=1).std() > even.mean(axis=1).std()
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [({"width": 0}, "Give --width from"), ({"inspectors": 0}, "--inspectors: ")],

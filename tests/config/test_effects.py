@@ -52,6 +52,8 @@ def test_the_simulator_weaves_what_it_is_told(load):
     assert np.array_equal(usual, cloth())
     for keys in ({"seed": 1}, {"weave": "twill"}, {"faults_per_m": 100}):
         assert not np.array_equal(usual, cloth(**keys))
+    for keys in ({"period_px": 12}, {"roughness": 1}):
+        assert not np.array_equal(cloth(period_px=6), cloth(**{"period_px": 6} | keys))
     assert cloth(width_px=200, length_m=0.05).shape == (250, 200)
     assert len(cloth(mm_per_line=0.4)) == 500
     assert [len(frame.pixels) for frame in frames(lines_per_frame=300)] == [300, 300, 300, 100]

@@ -22,7 +22,7 @@ SHOWN_BY = {
     },
     "config/test_effects.py": {
         "the_simulator_weaves_what_it_is_told": "SimulatorCamera: "
-        "type weave width_px seed faults_per_m length_m",
+        "type weave period_px roughness width_px seed faults_per_m length_m",
         "speed_paces_the_lines": "SimulatorCamera: speed_m_per_min; OpenCvCamera: speed_m_per_min",
         "a_device_is_asked_for_the_frame_size": "OpenCvCamera: frame_width_px frame_height_px",
         "the_packet_size_is_written": "FeatureCamera: packet_size",

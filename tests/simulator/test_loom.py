@@ -106,6 +106,10 @@ def test_a_faint_start_mark_follows_a_stop(standing):
         (lambda: Loom(Cloth(), stops=[(10, 50), (30, 5)]), "already standing"),
         (lambda: Loom(Cloth(), faults=[Fault("hue_stain", 0, 0, 9, 9)]), "needs colour"),
         (lambda: Loom(Cloth(), faults=[Fault("misprint", 0, 0, 9, 9)]), "needs patterned"),
+        (lambda: Loom(Cloth(), faults=[Fault("misdraw", 0, 0, 9, 9)]), "needs cloth with a period"),
+        (lambda: Cloth(period=1.5), "period must be within 2 to 40"),
+        (lambda: Cloth(roughness=-1), "roughness must be within"),
+        (lambda: Cloth(lean=0.2), "lean must be within"),
         (lambda: Loom(Cloth()).lines(-1, 5), "cannot read"),
     ],
 )
