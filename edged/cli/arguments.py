@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from edged.methods import NAMES
+from edged.detect.methods import NAMES
 
 # The loader reports an unreadable file as a bad config, where typer would call it bad usage.
 ConfigPath = Annotated[

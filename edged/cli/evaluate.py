@@ -8,8 +8,8 @@ import typer
 
 from edged.cli.arguments import MethodSettings, MmPerPixel, ModelDir, ProviderName
 from edged.cli.shared import complain, method_options, open_network
+from edged.detect.methods import NAMES
 from edged.errors import EdgedError
-from edged.methods import NAMES
 from edged.text import printable
 
 if TYPE_CHECKING:

@@ -41,7 +41,7 @@ def inspect(
     """Find the defects in still images, each on its own."""
     from edged.arrays import Pixels
     from edged.detect.settings import Settings
-    from edged.detect.style_file import load_style
+    from edged.detect.style.file import load_style
     from edged.stills.batch import for_each_image, list_images
     from edged.stills.overlay import write_pictures
     from edged.stills.picture import inspect_picture

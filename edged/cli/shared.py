@@ -8,8 +8,8 @@ from edged.text import printable
 
 if TYPE_CHECKING:
     from edged.control import Command
+    from edged.detect.methods import Options
     from edged.features.network import Network
-    from edged.methods.options import Options
 
 
 def method_options(name: str | None, settings: list[str] | None) -> "Options":

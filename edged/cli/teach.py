@@ -30,13 +30,16 @@ def teach(
 ) -> None:
     """Learn a style from images of good cloth."""
     from edged.detect.settings import Settings
-    from edged.detect.style_file import save_style
+    from edged.detect.style.file import save_style
     from edged.stills.batch import list_images
     from edged.stills.teaching import teach_from_files
+    from edged.stills.visibility import TOO_COARSE, visibility
 
     scale = mm_per_pixel, mm_per_line or mm_per_pixel, smallest_defect_mm
     settings = Settings(*scale, method=method_options(method, method_settings))
-    style, used = teach_from_files(list_images(paths), open_network(provider, model), settings)
+    network = open_network(provider, model)
+    style, pictures = teach_from_files(list_images(paths), network, settings)
+    used, columns = len(pictures), pictures[0][0].columns
     out.parent.mkdir(parents=True, exist_ok=True)
     save_style(out, style, settings)
     cloth = "plain" if style.weave.pattern is None else "patterned"
@@ -49,4 +52,10 @@ def teach(
             if mark.lines
             else f"lane {where}"
         )
-        print(f"  Accepted, since every image has it: a {what}, score {mark.peaks.max():.1f}")
+        print(
+            f"  Accepted, since every image has it: a {what}, score {max(mark.peaks.values()):.1f}"
+        )
+    assert style.weave.swatch is not None
+    print(f"  {(seen := visibility(style.weave.swatch, columns, network, settings, style))}")
+    if seen.too_coarse:
+        print(f"  {TOO_COARSE}")

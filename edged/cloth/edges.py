@@ -14,6 +14,8 @@ WIDEST_SELVEDGE = 128
 BLANK_SHARE = 0.02
 ROLLER_SHARE = 0.4
 NARROWEST_ROLLER = 3 * BLOCK
+# The step in brightness from a roller to cloth is this many times the steps within the cloth.
+_LEAST_EDGE_STEP = 4
 # The shadow that cloth casts on a roller is at most this wide.
 SHADOW = 28
 WANDER_PER_STRIP = 8
@@ -101,7 +103,10 @@ def _roller_margin(grey: Floats) -> int:
     window = steps[start : body + 2 * BLOCK]
     roller = np.quantile(steps[: max(start, 2 * BLOCK)], 0.9)
     first = start + int(np.argmax(window >= np.clip(4 * roller, window.max() / 5, window.max())))
-    return _sharpest_step(level, first, first + SHADOW)
+    edge = _sharpest_step(level, first, first + SHADOW)
+    # Cloth that is soft or finer at one side has lost its weave there too, but with no step.
+    usual = np.quantile(steps[edge + WIDEST_SELVEDGE :][: 4 * WIDEST_SELVEDGE], 0.9)
+    return edge if steps[edge] > _LEAST_EDGE_STEP * usual else 0
 
 
 def _weave_strength(grey: Floats) -> Floats:

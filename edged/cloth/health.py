@@ -3,6 +3,7 @@
 import math
 from typing import Literal
 
+import cv2
 import numpy as np
 from scipy import fft
 
@@ -17,6 +18,12 @@ _SEGMENT, _SEGMENTS = 64, 12
 # Shares of a style's fine detail: below the first the weave is gone.
 _BLURRED = 0.28
 _LEAST_WEAVE, _LEAST_PATTERN = 0.008, 0.02
+# For threads about a pixel wide: their contrast, and their likeness from line to line in sds.
+_LEAST_THREAD_CONTRAST, _LEAST_THREAD_SDS = 0.015, 5
+_FEWEST_THREAD_LINES = 32
+_THREAD_LAGS = (1, -1), (1, 0), (1, 1), (2, 0)
+# Second differences of noise have 6 times its variance, and this times its error in a correlation.
+_RIDGE_VARIANCE, _RIDGE_ERROR = 6, 1.4
 
 
 def exposure_trouble(pixels: Pixels, left: int, right: int, brightness: float) -> Trouble | None:
@@ -59,14 +66,45 @@ def detail(grey: Pixels, black: float) -> Floats:
     return np.asarray(np.sqrt(np.maximum(sums, 0)), np.float32)
 
 
-def focus_trouble(details: Floats, usual: Floats | None) -> Trouble | None:
+def shows_fine_threads(pixels: Pixels) -> bool:
+    """Threads about a pixel wide look like noise in one line. But the next line is related."""
+    if len(pixels) < _FEWEST_THREAD_LINES or _is_smooth(shade := _shade(pixels)):
+        return False
+    # Where the pixels blur the weave itself away, uneven yarn still shows, a little larger.
+    halved = np.asarray(cv2.resize(shade, None, None, 0.5, 0.5, cv2.INTER_AREA), np.float32)
+    return max(_likeness_of_lines(shade), _likeness_of_lines(halved)) > _LEAST_THREAD_SDS
+
+
+def _shade(pixels: Pixels) -> Floats:
+    shade = np.log(np.atleast_3d(pixels).mean(axis=2, dtype=np.float32) + 1)
+    return np.asarray(shade - shade.mean(axis=0))  # The sensor's own pattern is in every line.
+
+
+def _is_smooth(shade: Floats) -> bool:
+    return bool(np.diff(shade, 2).var() < _RIDGE_VARIANCE * _LEAST_THREAD_CONTRAST**2)
+
+
+def _likeness_of_lines(shade: Floats) -> float:
+    """The strongest correlation of fine detail with that of the lines after, in sds of noise's."""
+    ridges = np.diff(shade, 2)
+    values, lags = ridges.ravel(), (y * ridges.shape[1] + x for y, x in _THREAD_LAGS)
+    products = np.array([values[lag:] @ values[:-lag] for lag in lags]) / (values @ values + 1e-12)
+    # Taking out the columns' means leaves lines a little opposed.
+    products += np.array([-2 / 3, 1, -2 / 3, 1]) / len(ridges)
+    return float(np.abs(products).max() * math.sqrt(len(values)) / _RIDGE_ERROR)
+
+
+def focus_trouble(pixels: Pixels, details: Floats, usual: Floats | None) -> Trouble | None:
     """`usual` is the least detail that the style's cloth shows, if there is a style."""
     weave, pattern = details.T
     if usual is None:
         empty = (weave < _LEAST_WEAVE) & (pattern < _LEAST_PATTERN)
-        return "no_cloth" if empty.mean() > 0.5 else None
+        return "no_cloth" if empty.mean() > 0.5 and not shows_fine_threads(pixels) else None
+    if usual[0] < 2 * _LEAST_WEAVE:  # So faint a weave is hard to measure, and so is its loss.
+        empty = (weave < _LEAST_WEAVE) & (pattern < _BLURRED * _LEAST_PATTERN)
+        return "no_cloth" if empty.mean() > 0.5 and _is_smooth(_shade(pixels)) else None
     gone = weave < _BLURRED * usual[0]
-    if usual[0] < 2 * _LEAST_WEAVE or not _has_run(gone, 2):
+    if not _has_run(gone, 2):
         return None
     return "defocused" if np.median(pattern[gone]) > _BLURRED / 2 * usual[1] else "no_cloth"
 

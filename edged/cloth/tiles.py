@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from edged.arrays import Floats, Pixels, bands
-from edged.cloth.edges import EdgeFollower, Edges
+from edged.cloth.edges import WIDEST_SELVEDGE, EdgeFollower, Edges
 from edged.cloth.health import Trouble, detail, exposure_trouble
 from edged.cloth.lamp import Joints, lamp_profile
 from edged.cloth.strips import CELL, STILL_HALO, Strip
@@ -45,16 +45,33 @@ class Tile:
     black: float
     levels: Floats
     """(plane, column): the lamps in the pixels' own scale, with each camera's gain."""
+    zoom: float = 1
+    """How many of the camera's pixels make one of these. `left` and `first_line` are unscaled."""
 
     @property
     def still(self) -> bool:
         """Whether it is part of one picture, and not of running cloth."""
-        return self.halo == STILL_HALO
+        return self.halo == round(STILL_HALO / self.zoom)
 
     @property
     def width(self) -> int:
         """With the padding."""
         return int(self.pixels.shape[1])
+
+    @property
+    def own_lines(self) -> slice:
+        return slice(self.above, self.above + self.count)
+
+    @property
+    def body(self) -> slice:
+        """The columns of cells that no selvedge reaches."""
+        cells = self.width // CELL
+        widest = min(round(WIDEST_SELVEDGE / self.zoom) // CELL, cells // 3)
+        return slice(widest * self.edges.left_in_view, cells - widest * self.edges.right_in_view)
+
+    @property
+    def body_px(self) -> slice:
+        return slice(self.body.start * CELL, self.body.stop * CELL)
 
     def planes(self, rows: slice = slice(None), columns: slice = slice(None)) -> Floats:
         """Log brightness, then for colour cloth log red and log blue over green. 0 is usual."""
@@ -66,12 +83,12 @@ class Tile:
 
     def across(self) -> Floats:
         """Where each column of cells is in the camera's view, from 0 to 1."""
-        return _across(self.left, self.width // CELL, self.edges.width)
+        return _across(self.left, self.width // CELL, CELL * self.zoom, self.edges.width)
 
 
 @lru_cache(32)
-def _across(left: int, cells: int, view: int) -> Floats:
-    return np.asarray((left + CELL * (np.arange(cells) + 0.5)) / view, np.float32)
+def _across(left: int, cells: int, cell_px: float, view: int) -> Floats:
+    return np.asarray((left + cell_px * (np.arange(cells) + 0.5)) / view, np.float32)
 
 
 def _logarithms(pixels: Pixels, black: float) -> Floats:
@@ -82,10 +99,10 @@ def _logarithms(pixels: Pixels, black: float) -> Floats:
     if lifted.ndim == 2:
         return np.asarray(np.log(lifted, out=lifted)[None])
     red, green, blue = cv2.split(lifted)
-    return np.asarray(np.log(np.stack([_grey(lifted), red / green, blue / green])))
+    return np.asarray(np.log(np.stack([as_grey(lifted), red / green, blue / green])))
 
 
-def _grey(pixels: Pixels) -> Pixels:
+def as_grey(pixels: Pixels) -> Pixels:
     return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
 
 
@@ -104,7 +121,7 @@ class Flattener:
 
     def flatten(self, strip: Strip, seams: Sequence[int] = ()) -> Tile:
         pixels, line = strip.pixels, _mean_line(strip.pixels)
-        grey, grey_line = _grey(pixels), _grey(line)[0]
+        grey, grey_line = as_grey(pixels), as_grey(line)[0]
         edges = self._follower.follow(grey, grey_line)
         # Without cloth there are no edges to find, so look where it was last seen.
         seen = (

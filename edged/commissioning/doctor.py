@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
+from edged.arrays import Pixels
 from edged.camera.source import CameraLostError
 from edged.commissioning import picture
 from edged.commissioning.check import Check, judged, skipped
@@ -12,10 +13,14 @@ from edged.commissioning.scale import plain_target, scale
 from edged.commissioning.speed import line_rate, measure_cost, speed, usable_cores
 from edged.config import Camera, Config
 from edged.daemon.inspection import settings_of
+from edged.detect.prepare.weave import cut_swatch
+from edged.detect.settings import Settings
 from edged.errors import EdgedError
 from edged.features.network import Network
 from edged.features.store import ensure_models
 from edged.quality.account import Account
+from edged.stills.picture import cut
+from edged.stills.visibility import TOO_COARSE, visibility
 
 _OF_CLOTH = ("exposure", "focus", "light", "edges")
 
@@ -92,11 +97,16 @@ def _computer(config: Config, samples: list[Sample] | None, running: bool) -> It
         network = Network(ensure_models(config.model_dir), wanted.provider)
     except EdgedError as error:
         yield judged("provider", "The detector did not load.", str(error))
-        yield skipped("speed", "Needs the detector.")
+        yield from (skipped(name, "Needs the detector.") for name in ("faults", "speed"))
         return
     message = f"The detector runs on {network.provider}; the config says {wanted.provider}."
     yield judged("provider", message, provider=network.provider)
     pictures = [sample.pixels for sample in samples or () if sample.pixels is not None]
+    settings = settings_of(config, Account())
+    if samples is None or not pictures or any(map(stands, pictures)):
+        yield skipped("faults", "Needs well-lit, sharp, running cloth under every camera.")
+    else:
+        yield _faults(pictures, network, settings)
     if samples is None:
         yield skipped("speed", "Needs well-lit, sharp cloth under every camera.")
     elif running:
@@ -105,8 +115,17 @@ def _computer(config: Config, samples: list[Sample] | None, running: bool) -> It
         yield judged("speed", "The cloth is standing.", "Run the loom, and try again.")
     else:
         first = config.cameras[0]
-        settings = settings_of(config, Account())
         costs = [measure_cost(pixels, network, settings) for pixels in pictures]
         rates = map(line_rate, config.cameras, (sample.lines_per_s for sample in samples))
         needed = max(filter(None, rates), default=None)
         yield speed(costs, needed, first.mm_per_line, wanted.inspectors, usable_cores())
+
+
+def _faults(pictures: list[Pixels], network: Network, settings: Settings) -> Check:
+    """What the camera that sees least can see."""
+    columns = sum(pixels.shape[1] for pixels in pictures)
+    each = [visibility(cut_swatch(cut(pixels)), columns, network, settings) for pixels in pictures]
+    seen = max(each, key=lambda one: (one.too_coarse, one.end or 1))
+    changes = {"end": seen.end, "pick": seen.pick, "spot": seen.spot}
+    found = {name: round(change, 3) for name, change in changes.items() if change}
+    return judged("faults", str(seen), TOO_COARSE * seen.too_coarse, **found)

@@ -4,7 +4,7 @@ import numpy as np
 
 from edged.arrays import Pixels
 from edged.cloth.edges import Edges
-from edged.cloth.health import detail
+from edged.cloth.health import detail, shows_fine_threads
 from edged.cloth.strips import Strip
 from edged.cloth.tiles import Flattener, Tile
 from edged.commissioning.check import Check, judged
@@ -52,7 +52,9 @@ def exposure(pixels: Pixels, tile: Tile) -> Check:
 def is_woven(pixels: Pixels) -> bool:
     if pixels.shape[1] < _NARROWEST_ZONE:
         return False
-    return bool(np.median(list(fine_detail(whole_tile(pixels)).values())) >= LEAST_DETAIL)
+    tile = whole_tile(pixels)
+    sharp = np.median(list(fine_detail(tile).values())) >= LEAST_DETAIL
+    return bool(sharp or shows_fine_threads(tile.pixels))
 
 
 def fine_detail(tile: Tile) -> dict[str, float]:
@@ -73,7 +75,10 @@ def focus(tile: Tile) -> Check:
     least, most = details[softest], max(details.values())
     figures = " ".join(f"{100 * each:.1f}" for each in details.values())
     remedy = ""
-    if np.median(list(details.values())) < LEAST_DETAIL:
+    faint = np.median(list(details.values())) < LEAST_DETAIL
+    if faint and shows_fine_threads(tile.pixels):
+        figures += ". They are low because the threads are only about a pixel wide"
+    elif faint:
         remedy = (
             "The weave does not show. With cloth in view, clean the lens and turn its focus ring "
             f"until these figures are highest. They must pass {100 * LEAST_DETAIL:g}; if they "

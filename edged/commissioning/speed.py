@@ -13,11 +13,12 @@ from edged.cloth.tiles import Flattener
 from edged.commissioning.check import Check, judged
 from edged.config import Camera
 from edged.daemon.backlog import HEADROOM
-from edged.detect.adaptation import Adaptation, calibrator_for
-from edged.detect.learning import learn
-from edged.detect.memory import FIRST_TILES
-from edged.detect.scoring import inspect_tile
+from edged.detect.decide.lines import LineFinder
+from edged.detect.detector import inspect_tile
+from edged.detect.params import Learning
 from edged.detect.settings import Settings
+from edged.detect.style.adaptation import Adaptation
+from edged.detect.style.learning import learn
 from edged.features.network import Network
 
 # Enough for two refits of the style.
@@ -35,25 +36,26 @@ class Cost:
 
 def measure_cost(pixels: Pixels, network: Network, settings: Settings) -> Cost:
     count = settings.tile_lines
-    lines = np.take(pixels, np.arange(FIRST_TILES * count + 2 * HALO), axis=0, mode="wrap")
+    lines = np.take(pixels, np.arange(Learning.FIRST_TILES * count + 2 * HALO), axis=0, mode="wrap")
     flattener = Flattener()
 
     def strip(number: int) -> Strip:
-        top = number % FIRST_TILES * count
+        top = number % Learning.FIRST_TILES * count
         return Strip(number * count, count, HALO, HALO, lines[top : top + count + 2 * HALO])
 
-    lesson = [flattener.flatten(strip(number)) for number in range(FIRST_TILES)]
-    level = calibrator_for(settings, lesson[0].columns).level
-    style, _ = learn(lesson, network, settings.pinhole_px, level, settings.method)
+    lesson = [flattener.flatten(strip(number)) for number in range(Learning.FIRST_TILES)]
+    budget = settings.budget(lesson[0].columns)
+    style, _ = learn(lesson, network, settings.pinhole_px, budget, settings.method)
     adaptation = Adaptation(style, settings, lesson[0].columns)
-    times = []
-    for number in range(FIRST_TILES, FIRST_TILES + _TIMED_TILES):
+    finder, times = LineFinder(settings.mm_per_line, budget), []
+    for number in range(Learning.FIRST_TILES, Learning.FIRST_TILES + _TIMED_TILES):
         start = time.perf_counter()
         tile = flattener.flatten(strip(number))
         flattened = time.perf_counter()
         verdict = inspect_tile(tile, adaptation.style, network)
         inspected = time.perf_counter()
         adaptation.add(tile, verdict)
+        finder.add(tile, verdict.warp, verdict.findings)
         times.append(np.diff([start, flattened, inspected, time.perf_counter()]))
     return Cost(*map(float, np.mean(times, axis=0) / count))
 

@@ -7,9 +7,8 @@ from pydantic import Field, ValidationError
 
 from edged.config.section import Section
 from edged.config.values import AnyCase
+from edged.detect.methods import NAMES, FeatureSet, Layer, Options
 from edged.errors import UsageError
-from edged.methods import NAMES
-from edged.methods.options import FeatureSet, Layer, Options
 
 MethodName = Annotated[Literal[NAMES], AnyCase]  # type: ignore[valid-type]
 

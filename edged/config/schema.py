@@ -27,7 +27,7 @@ from edged.config.values import (
     any_case,
 )
 from edged.config.webhooks import Webhook
-from edged.methods.options import Options
+from edged.detect.methods import Options
 
 MOST_CAMERAS = 8
 

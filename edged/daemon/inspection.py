@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from edged.arrays import Pixels
+from edged.arrays import Floats, Pixels
 from edged.cloth.health import Trouble, focus_trouble
 from edged.cloth.strips import CELL, HALO, Skipped, Stood
 from edged.cloth.tiles import Tile
 from edged.config import Config
 from edged.config.stops import Stops
 from edged.daemon.backlog import BEHIND
-from edged.detect.memory import Judged, Memory
-from edged.detect.scoring import Verdict
+from edged.detect.detector import Verdict
+from edged.detect.model import Style
 from edged.detect.settings import Settings
-from edged.detect.style import Style
+from edged.detect.style.memory import Judged, Memory
 from edged.errors import EdgedError
 from edged.events.messages import Defect, Journalled
 from edged.features.network import Network
@@ -117,7 +117,8 @@ class Inspection:
                 events += self.alarms.set("behind", True)
             return events + self.ledger.skipped(item)
         style = self.memory.taught or self.memory.style
-        trouble = item.trouble or focus_trouble(item.detail, style.weave.detail if style else None)
+        usual = style.weave.detail if style else None
+        trouble = item.trouble or focus_trouble(item.pixels, item.detail, usual)
         if trouble:
             self._doubtful.append((item, trouble))
             certain = self.blind or not style or trouble in ("dark", "frozen")
@@ -133,9 +134,9 @@ class Inspection:
         verdict = verdict if generation == self.memory.generation else None
         return events + self._enter(self.memory.take(item, verdict))
 
-    def choose(self, style: Style | None) -> list[Journalled]:
+    def choose(self, style: Style | None, peaks: Floats | None = None) -> list[Journalled]:
         """None teaches a new style."""
-        events = self._settle() + self._enter(self.memory.choose(style))
+        events = self._settle() + self._enter(self.memory.choose(style, peaks))
         return events + self.ledger.end_foreign() + self.alarms.set("style_mismatch", False)
 
     def set_bypass(self, on: bool) -> list[Journalled]:

@@ -5,8 +5,7 @@ import structlog
 from edged.cloth.tiles import Tile
 from edged.daemon.stage import Stage
 from edged.daemon.wire import Job, Queue
-from edged.detect.measure import warm_up
-from edged.detect.scoring import inspect_tile
+from edged.detect.detector import inspect_tile, warm_up
 from edged.features.network import Network
 
 

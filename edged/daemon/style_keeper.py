@@ -8,12 +8,13 @@ import structlog
 from edged import control
 from edged.daemon.inspection import Inspection
 from edged.daemon.styles import Shelf
-from edged.detect.style import Style
-from edged.detect.style_file import DamagedStyleError
+from edged.detect.model import Style
+from edged.detect.style.file import DamagedStyleError
 from edged.errors import EdgedError
 from edged.events.messages import Change, Journalled
 
 _RETRY_S = 30
+_PEAKS_EVERY_S = 60
 
 
 class StyleKeeper:
@@ -23,6 +24,7 @@ class StyleKeeper:
         self._account = inspection.ledger.account
         self._saved: Style | None = None
         self._retry_at = 0.0
+        self._peaks_due = time.monotonic() + _PEAKS_EVERY_S
 
     def start(self, configured: Path | None, first: bool) -> list[Journalled]:
         """The config's style applies when it is new there; otherwise the last one chosen."""
@@ -74,21 +76,28 @@ class StyleKeeper:
         return [*events, Change(what="style", value=account.style, message=message)], message
 
     def choose(self, name: str) -> list[Journalled]:
-        return self._change(name, self._shelf.load(name))
+        style = self._shelf.load(name)
+        self.save_peaks()
+        return self._change(name, style)
 
     def adopt(self, file: Path) -> list[Journalled]:
         """Puts a style file on the shelf, under its own name, and chooses it."""
         style = self._shelf.read(file)
+        self.save_peaks()
         self._shelf.save(file.stem, style)
+        self._shelf.forget_peaks(file.stem)
         return self._change(file.stem, style)
 
     def teach(self, name: str | None) -> list[Journalled]:
         name = name or self._shelf.fresh_name()
         self._shelf.path(name)
+        self.save_peaks()
         return self._change(name, None)
 
     def save_changes(self) -> list[Journalled]:
         """Stores the style once it has been taught, or has had a lane accepted."""
+        if time.monotonic() >= self._peaks_due:
+            self.save_peaks()
         taught, name = self._inspection.memory.taught, self._account.style
         if (
             taught is None
@@ -98,6 +107,8 @@ class StyleKeeper:
         ):
             return []
         try:
+            if self._account.teaching:
+                self._shelf.forget_peaks(name)
             self._shelf.save(name, taught)
         except OSError as error:
             self._retry_at = time.monotonic() + _RETRY_S
@@ -108,8 +119,18 @@ class StyleKeeper:
         failed, self._retry_at = self._retry_at, 0
         return self._inspection.alarms.set("style_unusable", False) if failed else []
 
+    def save_peaks(self) -> None:
+        self._peaks_due = time.monotonic() + _PEAKS_EVERY_S
+        peaks, name = self._inspection.memory.peaks, self._account.style
+        if peaks is None or name is None or self._account.teaching:
+            return
+        try:
+            self._shelf.save_peaks(name, peaks)
+        except OSError as error:  # A full disk has its own alarm.
+            structlog.get_logger().warning("thresholds not saved", cause=error.strerror)
+
     def _change(self, name: str, style: Style | None) -> list[Journalled]:
-        events = self._inspection.choose(style)
+        events = self._inspection.choose(style, self._shelf.load_peaks(name) if style else None)
         self._saved = self._inspection.memory.taught
         self._account.style, self._account.teaching = name, style is None
         return events + self._inspection.alarms.set("style_unusable", False)

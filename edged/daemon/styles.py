@@ -1,16 +1,23 @@
 """A loom's named styles, which live in its state folder."""
 
+import io
 import itertools
+import zipfile
 from pathlib import Path
 from urllib.parse import quote, unquote
 
+import numpy as np
+
+from edged.arrays import Floats
+from edged.detect.model import Style
 from edged.detect.settings import Settings
-from edged.detect.style import Style
-from edged.detect.style_file import SUFFIX, load_style, save_style
+from edged.detect.style.file import SUFFIX, load_style, save_style
 from edged.errors import EdgedError
 from edged.features.store import MODEL_NAME
+from edged.files import write_atomically
 
 LONGEST_NAME_BYTES = 64
+PEAKS_FORMAT = 1
 
 
 class Shelf:
@@ -55,6 +62,25 @@ class Shelf:
     def save(self, name: str, style: Style) -> None:
         self._folder.mkdir(exist_ok=True)
         save_style(self.path(name), style, self._settings)
+
+    def save_peaks(self, name: str, peaks: Floats) -> None:
+        """What running cloth has shown about the style's thresholds."""
+        np.savez(data := io.BytesIO(), format=PEAKS_FORMAT, peaks=peaks)
+        write_atomically(self._peaks_path(name), data.getvalue())
+
+    def load_peaks(self, name: str) -> Floats | None:
+        """Without them the thresholds start from the usual ones, and are learned again."""
+        try:
+            with self._peaks_path(name).open("rb") as file, np.load(file) as stored:
+                return stored["peaks"] if stored["format"] == PEAKS_FORMAT else None
+        except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
+            return None
+
+    def forget_peaks(self, name: str) -> None:
+        self._peaks_path(name).unlink(missing_ok=True)
+
+    def _peaks_path(self, name: str) -> Path:
+        return self.path(name).with_suffix(".peaks")
 
     def set_aside(self, name: str) -> Path:
         path = self.path(name)

@@ -10,10 +10,11 @@ from edged.cloth.strips import Skipped, Stood
 from edged.cloth.tiles import Tile
 from edged.codec import Codec, Known
 from edged.daemon.stage import Stage
-from edged.detect.baseline import Sample
-from edged.detect.findings import Finding
-from edged.detect.scoring import Verdict
-from edged.detect.style import STYLE_CLASSES, Style
+from edged.detect.decide.findings import Finding
+from edged.detect.decide.lines import WarpEvidence
+from edged.detect.detector import Verdict
+from edged.detect.model import STYLE_CLASSES, Style
+from edged.detect.sample import Sample
 
 POLL_MS = 400
 
@@ -47,7 +48,19 @@ class Credit:
 
 
 _CODEC = Codec(
-    Job, Credit, End, Probe, Tile, Edges, Skipped, Stood, Verdict, Finding, Sample, *STYLE_CLASSES
+    Job,
+    Credit,
+    End,
+    Probe,
+    Tile,
+    Edges,
+    Skipped,
+    Stood,
+    Verdict,
+    Finding,
+    WarpEvidence,
+    Sample,
+    *STYLE_CLASSES,
 )
 
 

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from edged.arrays import Floats
+from edged.detect.params import Norms
 
-ZONE_PX = 256
-_MOST_ZONES = 16
+# More cells than this add nothing to a median.
+MEDIAN_CELLS = 8192
+SD_PER_MAD, SD_PER_MEAN_DEVIATION = 1.4826, 1.25
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,17 @@ class Profile:
 
 
 def zone_count(columns: int) -> int:
-    return min(max(columns // ZONE_PX, 1), _MOST_ZONES)
+    return min(max(columns // Norms.ZONE_PX, 1), Norms.MOST_ZONES)
 
 
 def medians(rows: Floats) -> Floats:
     """Of each column. Sorting is several times faster than np.median."""
     return np.asarray(np.sort(np.ascontiguousarray(rows.T))[..., len(rows) // 2])
+
+
+def robust_sd(values: Floats) -> Floats:
+    """Over the last axis, of values whose middle is 0."""
+    return np.asarray(SD_PER_MAD * np.sort(np.abs(values))[..., values.shape[-1] // 2])
 
 
 def fit_profile(

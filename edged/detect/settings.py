@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 
 from edged.cloth.strips import TILE_LINES
-from edged.methods.options import Options
+from edged.detect.methods import Options
+
+_MOST_A_TILE = 0.05
 
 
 @dataclass(frozen=True)
@@ -28,3 +30,12 @@ class Settings:
     def pinhole_px(self) -> int:
         """Bright points under this size are light through a sound weave."""
         return min(max(round(self.smallest_defect_mm / self.mm_per_pixel), 1), 15)
+
+    @property
+    def false_alarms_per_tile(self) -> float:
+        tile_m = self.tile_lines * self.mm_per_line / 1000
+        return min(self.false_alarms_per_100m * tile_m / 100, _MOST_A_TILE)
+
+    def budget(self, columns: int) -> float:
+        """The false alarms that are allowed for each pixel of running cloth."""
+        return self.false_alarms_per_tile / (self.tile_lines * columns)

@@ -28,7 +28,8 @@ _FLOATS = {"fp16": (TensorProto.FLOAT16, np.float16), "fp32": (TensorProto.FLOAT
 # Seven bits, since a CPU without VNNI adds products in pairs that would overflow with eight.
 _MOST_WEIGHT = 63
 # For a kernel whose response to good cloth has an sd of about 1.
-_PEAK_STEP, _PEAK_ZERO = 1 / 6, 24
+_PEAK_STEP, _PEAK_ZERO = 1 / 6, 128
+_SIGNS = np.array([1, -1]).reshape(2, 1, 1, 1)
 _SIDES = [0, 1, 0, 1]
 _TO_NCHW, _TO_NHWC = [0, 3, 1, 2], [0, 2, 3, 1]
 
@@ -170,7 +171,8 @@ def _integer_layers(
 
 
 def peak_graph(kernel: Floats, precision: Precision) -> bytes:
-    """Gives (1, columns, rows): each cell's highest response to a square kernel of odd size."""
+    """Gives (2, columns, rows): each cell's highest response to a square kernel of odd size, and
+    to its negative."""
     reach = -(-(len(kernel) // 2) // CELL)
     side, margin = 2 * reach + 1, reach * CELL - len(kernel) // 2
     # A cell's pixels become its channels, in and out, which suits both CPUs and GPUs.
@@ -192,10 +194,11 @@ def peak_graph(kernel: Floats, precision: Precision) -> bytes:
         chain.convolve(weight / (STEPS_PER_SD * _PEAK_STEP), offsets, GREY, pads=[reach, 0] * 2)
         chain.add("Cast", to=TensorProto.FLOAT)
         chain.add("Sub", offsets[:, None, None])
+        chain.add("Mul", (_PEAK_STEP * _SIGNS).astype(np.float32))
         chain.add("ReduceMax", axes=[1], keepdims=0)
-        chain.add("Mul", np.float32(_PEAK_STEP))
     else:
         chain.add("Conv", weight.astype(_FLOATS[precision][1]), pads=[reach, 0] * 2)
+        chain.add("Mul", _SIGNS.astype(_FLOATS[precision][1]))
         chain.add("ReduceMax", axes=[1], keepdims=0)
         chain.add("Cast", to=TensorProto.FLOAT)
     return chain.finish(TensorProto.FLOAT)

@@ -110,15 +110,15 @@ class Network:
         return np.concatenate(parts).reshape(raw.shape[:2])
 
     def peaks(self, picture: Pixels, kernel: Floats, rows: slice = slice(None)) -> Floats:
-        """Each cell's highest response to the kernel, in sds of the picture."""
+        """(2, row, column): each cell's highest response to the kernel, and to its negative."""
         session = self._peak_session(kernel.astype(np.float32).tobytes(), len(kernel))
         reach = -(-(len(kernel) // 2) // CELL)
         lines = _lines(picture, rows, reach * CELL)
         parts = [
-            session.run(None, {"pixels": block})[0][0, inner].T
+            session.run(None, {"pixels": block})[0][:, inner].swapaxes(1, 2)
             for block, inner in self._chunks(lines, reach, 5 * _CPU_PIXELS)
         ]
-        return np.ascontiguousarray(np.concatenate(parts, axis=1))
+        return np.ascontiguousarray(np.concatenate(parts, axis=2))
 
     def _chunks(
         self, picture: Pixels, reach: int, cpu_pixels: int

@@ -5,7 +5,7 @@ from typing import Literal
 
 from edged.cloth.strips import Skipped
 from edged.cloth.tiles import Tile
-from edged.detect.findings import Finding
+from edged.detect.decide.findings import Finding
 from edged.detect.settings import Settings
 from edged.events.messages import DOWNTIME, Defect, Gap, Journalled
 from edged.quality.account import Account

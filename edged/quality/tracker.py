@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Self
 
 from edged.cloth.strips import CELL
-from edged.detect.bars import LONGEST_BAR
-from edged.detect.findings import Finding
+from edged.detect.decide.findings import Finding
+from edged.detect.params import Findings
 from edged.detect.settings import Settings
 from edged.quality.kinds import Kind, classify
 
@@ -147,7 +147,7 @@ class Tracker:
             self._confirm(track)
             across, along = track.reach()
             # A line across the cloth may be where a long bar starts, which shows only at its end.
-            wait = LONGEST_BAR + REACH if across > REACH else along
+            wait = Findings.LONGEST_BAR_LINES + REACH if across > REACH else along
             out_of_reach = end_line - track.front.bottom > wait
             patience = LINGER_TILES if track.score >= 1 else 1
             track.closed = out_of_reach or track.quiet_tiles > patience

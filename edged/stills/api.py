@@ -11,7 +11,7 @@ from threadpoolctl import ThreadpoolController
 from edged.arrays import Pixels
 from edged.config.method import method_options
 from edged.detect.settings import Settings
-from edged.detect.style_file import load_style
+from edged.detect.style.file import load_style
 from edged.errors import UsageError
 from edged.features.network import Network
 from edged.features.store import ensure_models

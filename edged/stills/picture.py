@@ -1,6 +1,6 @@
 """Inspects one picture on its own."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
@@ -10,23 +10,23 @@ from edged.arrays import Pixels
 from edged.cloth.health import focus_trouble
 from edged.cloth.strips import STILL_HALO, Slider, Strip
 from edged.cloth.tiles import NARROWEST, Flattener, Tile
-from edged.detect.bars import BarFinder
-from edged.detect.calibration import CLEAN_PICTURES_FLAGGED, level_for
-from edged.detect.findings import Finding
-from edged.detect.learning import learn, settle, with_selvedges
-from edged.detect.measure import Cells, measure
-from edged.detect.scoring import Verdict, inspect_tile, score_cells
+from edged.detect.decide.bars import BarFinder
+from edged.detect.decide.findings import Finding
+from edged.detect.decide.lines import LineFinder
+from edged.detect.decide.thresholds import level_for
+from edged.detect.detector import Verdict, inspect_tile, judge_tile
+from edged.detect.model import Style
+from edged.detect.params import Learning, Thresholds
+from edged.detect.prepare.tile import Prepared, prepare
+from edged.detect.scorers import as_published
 from edged.detect.settings import Settings
-from edged.detect.style import Style
+from edged.detect.style.learning import complete, lacking_scorers, learn, settle, with_selvedges
 from edged.errors import EdgedError
 from edged.features.network import Network
-from edged.methods.options import DEFAULT
 from edged.quality.tracker import Box, Track, Tracker
-from edged.stills.published import as_published
+from edged.stills.published import inspect_as_published
 from edged.stills.result import Result as Result
 from edged.stills.result import Spotted, result_of
-
-_LEARNING_TILES = 16
 
 
 class UnusablePictureError(EdgedError):
@@ -37,44 +37,59 @@ def inspect_picture(
     pixels: Pixels, network: Network, settings: Settings, taught: Style | None = None
 ) -> Result:
     tiles = cut(pixels)
-    if taught is None and settings.method.name != DEFAULT:
+    if taught is None and (look := as_published(settings.method)):
         require_cloth(tiles)
-        return as_published(pixels, tiles, network, settings)
-    first, rest = tiles[:_LEARNING_TILES], tiles[_LEARNING_TILES:]
-    level = level_for(CLEAN_PICTURES_FLAGGED, len(pixels) * tiles[0].columns)
+        return inspect_as_published(pixels, tiles, look, network, settings)
+    first, rest = tiles[: Learning.MOST_TILES], tiles[Learning.MOST_TILES :]
+    budget = picture_budget(tiles)
     fitted = None
     if taught:
+        level = level_for(budget, taught.weave.zoom)
         taught = replace(taught, level=level, pinhole_px=settings.pinhole_px)
         fitted = _from_style(first, taught, network)
     method = taught.weave.method if taught else settings.method
-    style, measured = fitted or learn(first, network, settings.pinhole_px, level, method)
+    style, lesson = fitted or learn(first, network, settings.pinhole_px, budget, method)
     if taught and not fitted:  # Dust on the sensor is there whatever the cloth.
         spots = [mark for mark in taught.lanes.marks if mark.lines]
         style = replace(style, lanes=replace(style.lanes, marks=spots))
     verdicts = chain(
-        (score_cells(cells, style, samples=0) for cells in measured),
+        (judge_tile(*pair, style, samples=0) for pair in zip(first, lesson, strict=True)),
         (inspect_tile(tile, style, network) for tile in rest),
     )
-    result = _gather(zip(tiles, verdicts, strict=True), pixels.shape[:2], settings, level)
+    result = _gather(tiles, verdicts, settings, style.level, budget)
     if not result.defects:
         require_cloth(tiles)
     return replace(result, matches_style=fitted is not None) if taught else result
 
 
+def picture_budget(tiles: Sequence[Tile]) -> float:
+    """The false alarms that are allowed for each pixel."""
+    return Thresholds.CLEAN_PICTURES_FLAGGED / sum(tile.count * tile.columns for tile in tiles)
+
+
+def inspect_tiles(
+    tiles: list[Tile], style: Style, network: Network, settings: Settings, budget: float
+) -> Result:
+    """With the style as it is."""
+    verdicts = (inspect_tile(tile, style, network) for tile in tiles)
+    return _gather(tiles, verdicts, settings, style.level, budget)
+
+
 def _from_style(
     tiles: list[Tile], style: Style, network: Network
-) -> tuple[Style, list[Cells]] | None:
+) -> tuple[Style, list[Prepared]] | None:
     """The style settled on this picture, unless most of the picture is some other cloth."""
-    measured = [measure(tile, style.weave, network, style.pinhole_px) for tile in tiles]
-    unlike = [score_cells(cells, style, samples=0).strangeness > 1 for cells in measured]
-    if np.mean(unlike) > 0.5:
+    lesson = [prepare(tile, style.weave, network, style.pinhole_px) for tile in tiles]
+    verdicts = [judge_tile(*pair, style, samples=0) for pair in zip(tiles, lesson, strict=True)]
+    if np.mean([verdict.strangeness > 1 for verdict in verdicts]) > 0.5:
         return None
-    return with_selvedges(settle(style, measured), measured), measured
+    style = complete(style, tiles, network) if lacking_scorers(style) else style
+    return with_selvedges(settle(style, lesson), lesson), lesson
 
 
 def require_cloth(tiles: list[Tile]) -> None:
     """A picture of nothing has no defects, and must not pass for good cloth."""
-    troubles = [tile.trouble or focus_trouble(tile.detail, None) for tile in tiles]
+    troubles = [tile.trouble or focus_trouble(tile.pixels, tile.detail, None) for tile in tiles]
     if all(troubles):
         cause = {"dark": "too dark", "saturated": "overexposed"}.get(
             troubles[0] or "", "featureless"
@@ -96,18 +111,26 @@ def cut(pixels: Pixels) -> list[Tile]:
 
 
 def _gather(
-    judged: Iterator[tuple[Tile, Verdict]], shape: tuple[int, ...], settings: Settings, level: float
+    tiles: list[Tile], verdicts: Iterator[Verdict], settings: Settings, level: float, budget: float
 ) -> Result:
-    tracker, bars, peak = Tracker(settings), BarFinder(), 0.0
+    tracker, bars, lines, peak = (
+        Tracker(settings),
+        BarFinder(),
+        LineFinder(settings.mm_per_line, budget),
+        0.0,
+    )
     parts: dict[Track, list[Finding]] = {}
-    for tile, verdict in judged:
+    for tile, verdict in zip(tiles, verdicts, strict=True):
         peak = max(peak, verdict.peak / level)
         findings = verdict.findings + bars.add(tile, verdict.light)
+        findings += lines.add(tile, verdict.warp, verdict.findings)
+        if tile is tiles[-1]:
+            findings += lines.finish()
         for track in tracker.add(findings, tile.first_line + tile.count):
             parts.setdefault(track, []).extend(track.fresh)
             if track.part_of is not None:
                 parts.setdefault(track.part_of, []).extend(parts.pop(track))
-    mask = np.zeros(shape, bool)
+    mask = np.zeros((tile.first_line + tile.count, tile.edges.width), bool)
     defects = []
     for track, findings in parts.items():
         box = Box.around(findings[0], 0)
@@ -115,4 +138,4 @@ def _gather(
             mask[finding.top : finding.bottom, finding.left : finding.right] |= finding.mask
             box |= Box.around(finding, 0)
         defects.append(Spotted(box, track.score, track.kind(settings)))
-    return result_of(defects, mask, peak)
+    return result_of(defects, mask, max([peak, *lines.peaks.values()]))

@@ -7,33 +7,24 @@ import numpy as np
 from scipy import ndimage
 
 from edged.arrays import Pixels
-from edged.cloth.strips import CELL
 from edged.cloth.tiles import Tile
-from edged.detect.measure import clear_of_selvedges
+from edged.detect.scorers.interface import Published
 from edged.detect.settings import Settings
 from edged.features.network import Network
-from edged.methods import published
-from edged.methods.method import standardised
 from edged.quality.kinds import classify
 from edged.quality.tracker import Box
 from edged.stills.result import Result, Spotted, result_of
 
 
-def as_published(
-    pixels: Pixels, tiles: Sequence[Tile], network: Network, settings: Settings
+def inspect_as_published(
+    pixels: Pixels, tiles: Sequence[Tile], look: Published, network: Network, settings: Settings
 ) -> Result:
     """The papers' pictures show neither background nor selvedge, so those are cut off."""
-    tile, options = tiles[len(tiles) // 2], settings.method
-    body = clear_of_selvedges(tile)
-    left, right = tile.left + body.start * CELL, tile.left + min(body.stop * CELL, tile.columns)
+    tile = tiles[len(tiles) // 2]
+    body = slice(tile.left + tile.body_px.start, tile.left + min(tile.body_px.stop, tile.columns))
     grey = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    cloth, method = grey[:, left:right].astype(np.float32), published(options.name)
     scores = np.zeros(grey.shape, np.float32)
-    scores[:, left:right] = (
-        method.scores(cloth, options, network)
-        if method.scores
-        else standardised(method.saliency(cloth, options, network), options.c or method.c)
-    )
+    scores[:, body] = look(grey[:, body].astype(np.float32), settings.method, network)
     over = scores >= 1
     count, labels, boxes, _ = cv2.connectedComponentsWithStats(over.view(np.uint8))
     peaks = ndimage.maximum(scores[over], labels[over], range(count)) if count > 1 else [0]

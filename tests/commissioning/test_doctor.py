@@ -12,6 +12,7 @@ from edged.config import Config
 from edged.daemon.lock import sole_owner
 from edged.errors import EdgedError
 from edged.simulator import WEAVES, Cloth, Light, Loom, Spell
+from edged.stills.visibility import Visibility
 from tests.support.daemon import edged, write_config
 
 SIMULATOR = {"type": "simulator", "speed_m_per_min": "max"}
@@ -32,6 +33,7 @@ def cloth(weave="plain", margins=(64, 64), colour=False, **light):
 @pytest.fixture
 def examine(tmp_path, monkeypatch):
     monkeypatch.setattr(doctor, "measure_cost", lambda *_: Cost(1e-6, 1e-5, 1e-6))
+    monkeypatch.setattr(doctor, "visibility", lambda *_: Visibility(0.1, 0.1, 0.1, 0.4, 2, False))
     monkeypatch.setattr(doctor, "ensure_models", lambda folder: folder)
     monkeypatch.setattr(doctor, "Network", lambda *_: type("Network", (), {"provider": "cpu"}))
 
@@ -51,6 +53,13 @@ def failures(checks):
 @pytest.mark.parametrize("weave", WEAVES)
 def test_a_good_picture_passes(examine, weave):
     assert not failures(examine(cloth(weave), target_mm=102.4))
+
+
+def test_optics_too_coarse_for_one_end_fail(examine, monkeypatch):
+    monkeypatch.setattr(doctor, "visibility", lambda *_: Visibility(None, 0.1, 0.1, 0.2, 2, True))
+    checks = examine(cloth())
+    assert list(failures(checks)) == ["faults"]
+    assert "an end not at all and a pick from 10%" in checks["faults"].message
 
 
 def test_deep_colour_passes(examine):

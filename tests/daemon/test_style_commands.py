@@ -1,3 +1,5 @@
+from edged.daemon.styles import Shelf
+from edged.detect.settings import Settings
 from edged.simulator import Cloth, Loom
 from tests.support.daemon import edged, journal, replay, running, save, until, write_config
 
@@ -7,7 +9,8 @@ TWILL = {"type": "simulator", "weave": "twill", "width_px": 512, "speed_m_per_mi
 def test_styles_are_taught_chosen_and_kept_over_a_restart(tmp_path):
     config = write_config(tmp_path, TWILL | {"faults_per_m": 0})
     save(tmp_path / "plain.png", Loom(Cloth("plain", 512, seed=5)).lines(0, 512))
-    assert edged("teach", tmp_path / "plain.png", "--out", tmp_path / "plain.style").returncode == 0
+    taught = edged("teach", tmp_path / "plain.png", "--out", tmp_path / "plain.style")
+    assert (taught.returncode, "It finds an end from" in taught.stdout) == (0, True)
     assert "No edged is running" in edged("style", config, "--teach").stderr
     with running(config) as daemon:
         until(lambda: edged("style", config).stdout == "* taught-1\n")
@@ -42,3 +45,18 @@ def test_a_configured_style_for_other_optics_is_refused(tmp_path):
     edged("teach", roll, "--out", tmp_path / "a.style", "--mm-per-pixel", "0.1")
     refused = edged("run", write_config(tmp_path, replay(roll), inspection={"style": "a.style"}))
     assert (refused.returncode, "taught at 0.1 x 0.1 mm" in refused.stderr) == (1, True)
+
+
+def test_what_the_cloth_has_shown_about_thresholds_survives_a_restart(tmp_path):
+    roll = save(tmp_path / "roll.png", Loom(Cloth(width=128, seed=2)).lines(0, 40 * 64))
+    config, shelf = write_config(tmp_path, replay(roll)), Shelf(tmp_path / "state", Settings())
+    runs = []
+    for _ in range(2):
+        assert edged("run", config).returncode == 0
+        runs.append(shelf.load_peaks("taught-1").tolist())
+    assert len(runs[0]) >= 30
+    assert runs[1][: len(runs[0])] == runs[0]
+    assert len(runs[1]) >= 2 * len(runs[0])
+    shelf.path("taught-1").with_suffix(".peaks").write_bytes(b"rot")
+    assert edged("run", config).returncode == 0
+    assert 30 <= len(shelf.load_peaks("taught-1")) <= 41

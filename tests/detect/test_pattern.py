@@ -4,9 +4,9 @@ from functools import cache
 import numpy as np
 import pytest
 
-from edged.detect.pattern import PATCH, learn_pattern
-from edged.detect.pattern_mosaic import Mosaic, layout
-from edged.detect.pattern_search import Search, blurred, sketch
+from edged.detect.prepare.pattern.mosaic import Mosaic, layout
+from edged.detect.prepare.pattern.removal import PATCH, learn_pattern
+from edged.detect.prepare.pattern.search import Search, blurred, sketch
 from edged.simulator import Cloth, Loom
 from edged.stills.picture import cut
 

@@ -4,9 +4,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from edged.detect.calibration import Calibrator
+from edged.detect.decide.thresholds import Calibrator
 from edged.detect.settings import Settings
-from edged.detect.style_file import DamagedStyleError, load_style, save_style
+from edged.detect.style.file import DamagedStyleError, load_style, save_style
+from edged.detect.style.learning import lacking_scorers
 from edged.errors import EdgedError
 from edged.simulator import Cloth, Fault, Loom
 from edged.stills.picture import cut, inspect_picture
@@ -14,6 +15,7 @@ from edged.stills.teaching import teach
 from tests.support.rolls import MM, Run, network, overlaps, play
 
 CLOTH = Cloth("twill", 512, seed=2)
+PATTERNED = Cloth("dot", 192, seed=2)
 LANE = Fault("broken_end", 200, 0, 5, 10**6, 0.6)
 
 
@@ -108,6 +110,37 @@ def test_a_style_of_format_1_still_opens_and_finds():
     assert ([defect.kind for defect in run.defects], run.of("alarm")) == (["hole"], [])
 
 
+@pytest.mark.parametrize("name", ["format-1", "format-2"])
+def test_an_old_style_keeps_its_lane_and_learns_the_newer_scorers_from_running_cloth(name):
+    style = load_style(Path(__file__).with_name(f"{name}.style")).style
+    assert lacking_scorers(style)
+    assert style.weave.swatch is None
+    pixels = Loom(CLOTH, faults=[LANE]).lines(0, 2400).astype(float)
+    pixels[1400:, 350:356] *= 0.92
+    run = Run(style=style).add(0, pixels.astype(np.uint8)).finish()
+    assert [(d.kind, round(d.x_mm / 10)) for d in run.defects] == [("warp", 7)]
+    whole = run.inspection.memory.taught
+    assert (lacking_scorers(whole), whole.lanes.marks) == ([], style.lanes.marks)
+    assert len(whole.weave.swatch) >= 256
+
+
+@pytest.mark.parametrize(
+    ("name", "cloth"), [("format-2-pattern", PATTERNED), ("format-2-dictionary", CLOTH)]
+)
+def test_old_styles_of_a_pattern_and_of_a_published_method_still_find(name, cloth):
+    style = load_style(Path(__file__).with_name(f"{name}.style")).style
+    hole = Fault("hole", 150, 900, 28, 28)
+    run = play(Loom(cloth, faults=[hole]), 1200, Settings(method=style.weave.method), style=style)
+    assert ([overlaps(defect, hole) for defect in run.defects], run.of("alarm")) == ([True], [])
+
+
+def test_a_style_can_be_learned_again_from_its_swatch(tmp_path):
+    save_style(tmp_path / "a.style", teach_from(Loom(CLOTH), 2), Settings())
+    again = teach([cut(load_style(tmp_path / "a.style").style.weave.swatch)], network(), Settings())
+    run = play(Loom(CLOTH, faults=[Fault("hole", 400, 600, 20, 20)]), 1000, style=again)
+    assert ([defect.kind for defect in run.defects], run.of("alarm")) == (["hole"], [])
+
+
 def test_damaged_newer_and_foreign_styles_are_refused_by_name(tmp_path):
     path = tmp_path / "a.style"
     whole = Path(__file__).with_name("format-1.style").read_bytes()
@@ -115,7 +148,7 @@ def test_damaged_newer_and_foreign_styles_are_refused_by_name(tmp_path):
         path.write_bytes(damaged)
         with pytest.raises(DamagedStyleError, match=r"a\.style"):
             load_style(path)
-    for header, cause in (('{"format": 3}', "newer"), ('{"format": 1, "model": "x"}', "model x")):
+    for header, cause in (('{"format": 4}', "newer"), ('{"format": 1, "model": "x"}', "model x")):
         with zipfile.ZipFile(path, "w") as archive:
             archive.writestr("header.json", header)
         with pytest.raises(EdgedError, match=cause):

@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 import pytest
 
-from edged.detect.channels import TEXTURE
-from edged.detect.learning import learn
-from edged.detect.measure import measure
-from edged.detect.scoring import channel_scores
+from edged.detect.decide.channels import TEXTURE
+from edged.detect.detector import channel_scores
+from edged.detect.prepare.tile import prepare
+from edged.detect.style.learning import learn
 from edged.features import agreement
 from edged.features import network as module
 from edged.features.graphs import GREY, STEPS_PER_SD, as_bytes
@@ -50,8 +50,8 @@ def loaded(provider, precision):
 def test_saliency_and_scores_agree_with_fp32(provider, precision, weave):
     loom = Loom(Cloth(weave, 1024, seed=3), faults=[Fault("slub", 500, 90, 40, 9)])
     tiles, exact = cut(loom.lines(0, 256)), Network(ensure_models(), "cpu", "fp32")
-    style, measured = learn(tiles, exact, 5, 1)
-    cells = measure(tiles[1], style.weave, loaded(provider, precision), 5)
+    style, measured = learn(tiles, exact, 5, 5e-8)
+    cells = prepare(tiles[1], style.weave, loaded(provider, precision), 5)
     (values, scores), (true_values, true_scores) = (
         channel_scores(each, style) for each in (cells, measured[1])
     )
@@ -71,7 +71,7 @@ def test_peaks_are_those_of_a_plain_filter(provider, precision):
     kernel = np.random.default_rng(1).normal(0, 1 / 21, (21, 21)).astype(np.float32)
     sds = (picture - np.float32(GREY)) / STEPS_PER_SD
     response = cv2.filter2D(sds, -1, kernel, borderType=cv2.BORDER_CONSTANT)
-    expected = response.reshape(26, 4, -1, 4).max(axis=(1, 3))
+    expected = np.array([response, -response]).reshape(2, 26, 4, -1, 4).max(axis=(2, 4))
     tolerance = {"int8": 0.16, "fp16": 0.02, "fp32": 1e-4}[precision]
     assert np.abs(loaded(provider, precision).peaks(picture, kernel) - expected).max() < tolerance
 

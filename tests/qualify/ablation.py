@@ -1,102 +1,77 @@
-"""Prints the detector's figures with each step left out: python -m tests.qualify.ablation CLOTH"""
+"""Prints every set's figures with each part left out: python -m tests.qualify.ablation CLOTH"""
 
 import sys
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
-import cv2
 import numpy as np
 
-from edged.detect.calibration import usual_thresholds
-from edged.detect.channels import CHANNELS
-from edged.detect.learning import learn
-from edged.detect.scoring import own_scores
-from edged.detect.settings import Settings
-from edged.images import read_image
-from edged.stills.evaluation import evaluate_folder
-from edged.stills.metrics import summarise
-from edged.stills.picture import cut, inspect_picture
-from tests.support.patterns import hard_patterns, pixel_f
-from tests.support.rolls import network
+from edged.detect import methods, params
+from edged.detect.methods import DEFAULT, Method
+from edged.detect.prepare import tile
+from edged.features.network import Features
+from tests.qualify import gate
+
+SCORERS = methods.METHODS[DEFAULT].scorers
+SETS = "greige", "glossary", "denim", "tilda-faults", "sound", "aitex"
 
 
-def without(*names):
-    off = np.array([any(name in channel.name for name in names) for channel in CHANNELS])
-
-    def thresholds(weave):
-        return usual_thresholds(weave) * np.where(off, 1e6, 1).astype(np.float32)
-
-    return {
-        f"edged.{m}.usual_thresholds": thresholds for m in ("detect.learning", "stills.teaching")
-    }
+def only(*scorers):
+    methods.METHODS[DEFAULT] = Method(scorers, published=False)
 
 
-STEPS = {
-    "nothing": {},
-    "VGG16 and WLRR": without("texture"),
-    "pooling along weft and warp": without("along"),
-    "the speck filter": without("speck"),
-    "shade": without("shade"),
-    "misfit": without("misfit"),
-    "pattern removal": {"edged.detect.measure.learn_pattern": lambda planes: None},
-    "pinholes": {"edged.detect.pinholes.without_pinholes": lambda picture, *_: picture},
-    "selvedge lanes": {"edged.detect.learning._selvedges": lambda _, tile, style: style.lanes},
-    "the allowance for jerks": {"edged.detect.baseline._JERK_SD": 0},
-    "raised thresholds": {
-        f"edged.{module}.channel_thresholds": lambda thresholds, peaks: thresholds
-        for module in ("detect.learning", "stills.teaching")
-    },
-    "accepting shared marks": {"edged.stills.teaching._shared": lambda *_: []},
+def without(name):
+    return partial(only, *(each for each in SCORERS if each != name))
+
+
+def replacing(target, value):
+    return lambda: patch(target, value).start()
+
+
+def stacked_in_one_matrix():
+    """The mean and the contrast of the shade join the deep features in D, with no channels."""
+    plain = tile.Prepared
+
+    def prepared(*fields):
+        made = plain(*fields)
+        deep, shade = made.features[:], made.planes[0] / made.contrast
+        extra = [tile.cell_means(each)[made.rows] for each in (shade, np.abs(shade))]
+        scale = deep.std(axis=(0, 1)).mean() / np.std(extra)
+        both = np.dstack([deep, *(scale * each for each in extra)]).astype(np.float32)
+        signature = np.r_[made.signature, both[..., -2:].mean(axis=(0, 1))]
+        features = Features(both, np.ones(both.shape[2], np.float32))
+        return plain(**vars(made) | {"features": features, "signature": signature})
+
+    patch.object(tile, "Prepared", prepared).start()
+    without("shade")()
+
+
+CHANGES = {
+    "nothing": None,
+    "without VGG16 and WLRR": without("texture"),
+    **{f"without {name}": without(name) for name in SCORERS[1:]},
+    "VGG16 and WLRR alone": partial(only, "texture"),
+    "shade stacked with the features in D": stacked_in_one_matrix,
+    "with the dictionary too": partial(only, *SCORERS, "dictionary"),
+    "the dictionary alone": partial(only, "dictionary"),
+    "without shrinking": partial(setattr, params.Scale, "ZOOMS", (1,)),
+    "without negatives": partial(setattr, params.Pinholes, "NEGATIVE_RATIO", np.inf),
+    "without pattern removal": replacing(
+        "edged.detect.prepare.weave.learn_pattern", lambda _: None
+    ),
+    "without raised thresholds": partial(setattr, params.Thresholds, "FEWEST_BLOCKS", np.inf),
 }
 
 
-def figures(cloth):
-    for name, taught in (("aitex", False), ("tilda", True)):
-        summary = summarise(list(evaluate_folder(cloth / name, network(), Settings(), taught)))
-        yield "{found}, {flagged}".format(**summary)
-    inspect = partial(inspect_picture, network=network(), settings=Settings())
-    pictures = [(pixels, truth) for _, pixels, truth in hard_patterns(7, 8) if truth.any()]
-    yield f"{np.mean([pixel_f(inspect(pixels).mask, truth) for pixels, truth in pictures]):.2f}"
-
-
-def peaks(path, cloth):
-    """Each channel's highest deviation: near the mask if there is one, or else anywhere."""
-    pixels, mask = read_image(path), cloth / "aitex/masks" / path.name
-    near = np.ones(pixels.shape, np.uint8)
-    if mask.exists():
-        near = cv2.dilate((read_image(mask) > 127).astype(np.uint8), np.ones((25, 25)))
-    style, measured = learn(cut(pixels), network(), 5, 1)
-    best = 0
-    for cells in measured:
-        scores = own_scores(cells, style)
-        part = near[cells.tile.first_line :: 4, cells.tile.left :: 4]
-        part = part[: scores.shape[1], : scores.shape[2]]
-        best = np.maximum(best, (scores[..., : part.shape[1]] * part).max(axis=(1, 2)))
-    return best * style.thresholds
-
-
-def held_out(cloth):
-    """Sets every threshold on six AITEX fabrics, and counts on the seventh."""
-    rows = [
-        (path.stem[-2:], path.parent.name, peaks(path, cloth))
-        for pattern in ("clean/*", "defective/*", "teach/*/*")
-        for path in sorted(cloth.glob(f"aitex/{pattern}"))
-    ]
-    counts = {"clean": 0, "defective": 0}
-    for fabric, folder, own in rows:
-        if folder in counts:
-            good = [row[2] for row in rows if row[0] != fabric and row[1] != "defective"]
-            counts[folder] += bool((own > 1.1 * np.max(good, axis=0)).any())
-    return "held out: found {defective}, flagged {clean}".format(**counts)
+def cell(summary):
+    counts = [(summary["found"], summary["defective"]), (summary["flagged"], summary["clean"])]
+    return ", ".join(str(count) for count, whole in counts if whole)
 
 
 if __name__ == "__main__":
-    cloth = Path(sys.argv[1])
-    print(held_out(cloth), flush=True)
-    for step, changes in STEPS.items():
-        with ExitStack() as stack:
-            for target, value in changes.items():
-                stack.enter_context(patch(target, value))
-            print(f"| {step} | {' | '.join(figures(cloth))} |", flush=True)
+    print(f"| Change | {' | '.join(SETS)} |\n{'| --- ' * (len(SETS) + 1)}|")
+    for name, change in CHANGES.items():
+        if not sys.argv[2:] or any(word in name for word in sys.argv[2:]):
+            found = gate.run(Path(sys.argv[1]), SETS, prepare=change)
+            print(f"| {name} | {' | '.join(cell(found[each]) for each in SETS)} |", flush=True)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 from jinja2 import Environment, StrictUndefined
 
-from edged.methods import dictionary, fourier, low_rank
+from edged.detect.params import Published
 from edged.stills.metrics import Outcome, summarise
 from tests.qualify.comparison_rows import LAMBDAS, PAPER, ROWS, RULES
 from tests.qualify.comparison_sets import SAMPLE_STEP, TEACHING_STEP, TITLES, WINDOW_STEP
@@ -162,8 +162,12 @@ def page(results):
         sample_step=SAMPLE_STEP,
         teaching_step=TEACHING_STEP,
         window_step=WINDOW_STEP,
-        c={"wlrr": low_rank.WLRR.c, "dictionary": dictionary.C, "fourier": fourier.C},
-        strongest=fourier.STRONGEST_SHARE,
+        c={
+            "wlrr": Published.LOW_RANK_SDS,
+            "dictionary": Published.DICTIONARY_SDS,
+            "fourier": Published.FOURIER_SDS,
+        },
+        strongest=Published.STRONGEST_SHARE,
         tie=TIE,
         processor=next(
             line.split(":")[1].strip()

@@ -9,11 +9,12 @@ from unittest.mock import patch
 
 import numpy as np
 
+from edged.detect.methods import DEFAULT, Layer, Options
+from edged.detect.params import Published
+from edged.detect.scorers import low_rank
+from edged.detect.scorers.paper import standardised
 from edged.detect.settings import Settings
 from edged.lowrank import admm
-from edged.methods import low_rank
-from edged.methods.method import standardised
-from edged.methods.options import DEFAULT, Layer, Options
 from edged.stills.labelled import fabric_of, read_fabrics
 from edged.stills.metrics import compare, summarise
 from edged.stills.picture import inspect_picture
@@ -104,7 +105,7 @@ def ablations(cloth, name):
     for picture, grey, truth in windows(cloth, name):
         for variant, data, error in _variants(grey):
             saliency = low_rank.saliency_map(error, grey.shape, PAPER.block_px)
-            result = Result(0, [], standardised(saliency, low_rank.WLRR.c) >= 1)
+            result = Result(0, [], standardised(saliency, Published.LOW_RANK_SDS) >= 1)
             outcomes[variant].append(compare(picture.name, picture.defect_type, result, truth))
             shares[variant].append(np.linalg.norm(error) / np.linalg.norm(data))
     figures = {

@@ -6,5 +6,5 @@ import pytest
 
 @pytest.fixture(scope="session")
 def cloth():
-    """The folder that holds aitex/ and tilda/."""
+    """The folder that holds the sets of real cloth."""
     return Path(os.environ["CLOTH"]).absolute()

@@ -10,9 +10,9 @@ import tempfile
 import time
 from pathlib import Path
 
+from edged.detect.methods import Options
 from edged.detect.settings import Settings
 from edged.features.store import ensure_models
-from edged.methods.options import Options
 from edged.training.comparison import compare_detectors, run_detector
 from edged.training.split import split_folder
 from edged.training.wording import as_text

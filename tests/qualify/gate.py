@@ -13,8 +13,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from edged.detect.adaptation import calibrator_for
-from edged.detect.calibration import CLEAN_PICTURES_FLAGGED, level_for
+from edged.detect.decide.thresholds import level_for
+from edged.detect.params import Thresholds
 from edged.detect.settings import Settings
 from edged.images import read_image
 from edged.quality.tracker import Box
@@ -112,8 +112,8 @@ def judge(cloth, trial, case, settings):
 def found_on_a_loom(pixels, truth, result, settings):
     """At the thresholds that a running loom starts with."""
     columns = cut(pixels)[0].columns
-    still = level_for(CLEAN_PICTURES_FLAGGED, len(pixels) * columns)
-    stricter = calibrator_for(settings, columns).level / still
+    still = level_for(Thresholds.CLEAN_PICTURES_FLAGGED / (len(pixels) * columns))
+    stricter = level_for(settings.budget(columns)) / still
     return any(each.score >= stricter and finds(each.box, truth) for each in result.defects)
 
 

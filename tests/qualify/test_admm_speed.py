@@ -4,9 +4,9 @@ import time
 
 from threadpoolctl import threadpool_limits
 
+from edged.detect.methods import Options
+from edged.detect.scorers.low_rank import feature_matrix
 from edged.lowrank import admm
-from edged.methods.low_rank import feature_matrix
-from edged.methods.options import Options
 from edged.simulator import Cloth, Loom
 from tests.lowrank.literal_admm import literal_admm
 from tests.support.rolls import network

@@ -9,7 +9,7 @@ import pytest
 
 from edged.cloth.strips import TILE_LINES
 from edged.config import load_config
-from edged.detect.findings import Finding
+from edged.detect.decide.findings import Finding
 from edged.detect.settings import Settings
 from edged.events.journal import Journal
 from edged.events.publisher import Publisher

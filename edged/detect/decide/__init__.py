@@ -1,0 +1,1 @@
+"""From the scorers' maps to findings: normalise, threshold, outline."""

@@ -1,0 +1,132 @@
+"""Outlines what stands out in one tile."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edged.arrays import Floats, Mask
+from edged.cloth.strips import CELL
+from edged.cloth.tiles import Tile
+from edged.detect.decide.channels import Channels
+from edged.detect.decide.outline import outline
+from edged.detect.params import Findings
+from edged.detect.prepare.light import negative
+from edged.detect.prepare.tile import Prepared, cell_means
+
+Window = tuple[slice, slice]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`mask` starts at line `top` and at the camera's column `left`."""
+
+    top: int
+    left: int
+    mask: Mask
+    score: float
+    see_through: bool
+    """Whether the backlight, or a black backing, shows in it."""
+    cloth_edge: int
+
+    @property
+    def bottom(self) -> int:
+        return self.top + len(self.mask)
+
+    @property
+    def right(self) -> int:
+        return self.left + int(self.mask.shape[1])
+
+
+def find(
+    scores: Floats, worst: Floats, channels: Channels, prepared: Prepared, tile: Tile
+) -> list[Finding]:
+    """`scores` is (channel, row, column), with 1 at each threshold; `worst` is their highest.
+
+    `tile` is at the camera's own scale, and so are the findings.
+    """
+    weak = (worst >= Findings.WEAK).view(np.uint8)
+    if not weak.any():
+        return []
+    joined = cv2.dilate(weak, np.ones((Findings.JOIN_CELLS,) * 2, np.uint8))
+    left, top, width, height = cv2.boundingRect(joined)  # Usually a small part of the tile.
+    part = np.s_[top : top + height, left : left + width]
+    joined, scores = joined[part], scores[:, *part]
+    count, labels, boxes, _ = cv2.connectedComponentsWithStats(joined)
+    if count > Findings.MOST_A_TILE:
+        count, labels, boxes = 2, joined, np.array([(0, 0, 0, 0), cv2.boundingRect(joined)])
+    findings = []
+    for label in range(1, count):
+        x, y, width, height = (int(side) for side in boxes[label, :4])
+        window = np.s_[y : y + height, x : x + width]
+        local = scores[:, *window] * (labels[window] == label)
+        row, column = top + y + prepared.rows.start, left + x
+        cells = np.s_[row : row + height, column : column + width]
+        if finding := _place(local, channels, cells, prepared, tile):
+            findings.append(finding)
+    return findings
+
+
+def _in_pixels(window: Window) -> tuple[slice, ...]:
+    return tuple(slice(side.start * CELL, side.stop * CELL) for side in window)
+
+
+def _place(
+    scores: Floats, channels: Channels, window: Window, prepared: Prepared, tile: Tile
+) -> Finding | None:
+    """The part of a patch of scores that lies on the tile's own lines."""
+    working, (rows, columns) = prepared.tile, _in_pixels(window)
+    top = rows.start - working.above
+    start, stop = max(-top, 0), max(working.count - top, 0)
+    if start >= min(stop, rows.stop - rows.start):
+        return None
+    inside = outline(scores, channels, prepared.planes[0, rows, columns])
+    inside = inside[start:stop, : working.columns - columns.start]
+    if not inside.any():
+        return None
+    score = float(scores[:, start // CELL : -(-(start + len(inside)) // CELL)].max())
+    x, y, width, height = cv2.boundingRect(inside.astype(np.uint8))
+    line, lines = _enlarged(top + start + y, height, tile.count / working.count)
+    column, across = _enlarged(columns.start + x, width, tile.columns / working.columns)
+    return Finding(
+        top=tile.first_line + line,
+        left=tile.left + column,
+        mask=inside[y + lines][:, x + across],
+        score=score,
+        see_through=_see_through(prepared, window),
+        cloth_edge=tile.edges.left,
+    )
+
+
+def _enlarged(start: int, length: int, zoom: float) -> tuple[int, np.ndarray]:
+    """Where a run of working pixels starts in the camera's, and which each of those comes from."""
+    first = round(start * zoom)
+    count = round((start + length) * zoom) - first
+    return first, np.arange(count) * length // count
+
+
+def _see_through(prepared: Prepared, window: Window) -> bool:
+    rows, columns = _in_pixels(window)
+    tile, hole, shade = prepared.tile, Findings.HOLE_SHADE, prepared.planes[0, rows, columns]
+    shade = cell_means(negative(shade) if prepared.weave.is_negative else shade)
+    if shade.max() < hole / 2 and shade.min() > -2 * hole:
+        return False
+    level = np.exp(cell_means(tile.planes(rows, columns)[0] + tile.lamps[0, columns]))
+    # A dimmed backlight is not white. In a pattern, though, that much contrast is ordinary.
+    glaring = shade >= (np.inf if prepared.weave.pattern else Findings.GLARE_SHADE)
+    white = (shade >= hole / 2) & (level > Findings.WHITE) | glaring
+    return bool((white | (shade <= -2 * hole) & (level < Findings.BLACK)).any())
+
+
+def whole_tile(tile: Tile, findings: list[Finding], score: float) -> Finding:
+    """One finding across the width in place of these, which scores at least `score`."""
+    score = max([score, *(each.score for each in findings)])
+    wide = [each for each in findings if each.mask.shape[1] > tile.columns / 2]
+    top = min((each.top for each in wide), default=tile.first_line)
+    bottom = max((each.bottom for each in wide), default=tile.first_line + tile.count)
+    return across_the_width(tile, top, bottom, score)
+
+
+def across_the_width(tile: Tile, top: int, bottom: int, score: float) -> Finding:
+    mask = np.ones((bottom - top, tile.columns), bool)
+    return Finding(top, tile.left, mask, score, False, tile.edges.left)

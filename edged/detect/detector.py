@@ -1,0 +1,126 @@
+"""Scores one tile against a style: prepare, measure, decide. This is all that an inspector does."""
+
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from edged.arrays import Floats, Pixels
+from edged.cloth.strips import CELL
+from edged.cloth.tiles import Tile
+from edged.detect import params
+from edged.detect.decide.channels import TEXTURE, read_channels
+from edged.detect.decide.findings import Finding, find
+from edged.detect.decide.lines import WarpEvidence
+from edged.detect.decide.norms import deviations
+from edged.detect.methods import METHODS, Options
+from edged.detect.model import Style
+from edged.detect.params import LINES, Learning, Lines, Mismatch
+from edged.detect.prepare.tile import Maps, Prepared, prepare
+from edged.detect.profile import MEDIAN_CELLS, medians
+from edged.detect.sample import Sample, draw_sample
+from edged.detect.scorers import as_published, scorer
+from edged.detect.scorers.interface import Learned
+from edged.features.network import Network
+
+
+@dataclass(frozen=True)
+class Verdict:
+    findings: list[Finding]
+    peak: float
+    """The highest score on the tile's own lines, as it would be at a level of 1."""
+    strangeness: float
+    """Over 1 if most of the tile, by its texture or its hue, is not the style's cloth."""
+    signature: Floats
+    light: Floats
+    """The log brightness of the lamp on each of its lines."""
+    sample: Sample
+    """Some of its good cells."""
+    heat: Pixels
+    """The score of each cell of its own lines, in hundredths, as far as a byte goes."""
+    warp: WarpEvidence
+
+
+def inspect_tile(tile: Tile, style: Style, network: Network) -> Verdict:
+    return judge_tile(tile, prepare(tile, style.weave, network, style.pinhole_px), style)
+
+
+def judge_tile(
+    tile: Tile, prepared: Prepared, style: Style, samples: int = Learning.SAMPLES_PER_TILE
+) -> Verdict:
+    """The verdict is in the camera's own pixels, whatever the working scale."""
+    values, scores = channel_scores(prepared, style)
+    worst = scores.max(axis=0)
+    highest = worst[prepared.own_rows]
+    heat = np.clip(100 * highest, 0, 255).astype(np.uint8)
+    light = prepared.lights[0, prepared.tile.own_lines]
+    return Verdict(
+        find(scores, worst, style.channels, prepared, tile),
+        float(highest.max()) * style.level,
+        _strangeness(prepared, values, style),
+        prepared.signature,
+        light[np.arange(tile.count) * len(light) // tile.count],
+        draw_sample(prepared, samples, values, worst),
+        cv2.resize(
+            heat, (tile.width // CELL, -(-tile.count // CELL)), None, 0, 0, cv2.INTER_NEAREST
+        ),
+        _warp_evidence(prepared, style),
+    )
+
+
+def measure(prepared: Prepared, learned: dict[str, Learned]) -> Maps:
+    """The maps of every scorer that has learned this cloth."""
+    maps: Maps = {}
+    for name, knowledge in learned.items():
+        if name not in prepared.measured or scorer(name).refit:
+            prepared.measured[name] = scorer(name).measure(prepared, knowledge)
+        maps |= prepared.measured[name]
+    return maps
+
+
+def channel_scores(prepared: Prepared, style: Style) -> tuple[Floats, Floats]:
+    """Each channel's values, and their scores, as (channel, row, column)."""
+    tile, channels = prepared.tile, style.channels
+    prepared = replace(prepared, selvedges=style.lanes.selvedges(tile))
+    values, trust = read_channels(measure(prepared, style.learned), channels, prepared)
+    scores = deviations(values, trust, style.norms, channels, prepared)
+    scores *= (1 / (style.thresholds * np.float32(style.level)))[:, None, None]
+    if style.weave.pattern:
+        scores[..., prepared.selvedges] /= params.Pattern.CUT_MOTIFS
+        scores[..., [0, -1]] *= params.Norms.AT_THE_SIDE
+    if tile.columns % CELL:  # The last cells are part padding.
+        scores[..., -1] *= params.Norms.AT_THE_SIDE
+    style.lanes.excuse(scores, style.channel_names, tile, prepared.rows.start)
+    return values, scores
+
+
+def own_scores(prepared: Prepared, style: Style) -> Floats:
+    """Each channel's scores on the tile's own lines."""
+    return channel_scores(prepared, style)[1][:, prepared.own_rows]
+
+
+def warm_up(method: Options, network: Network) -> None:
+    """Loads whatever the method needs, so that a lack shows before the cloth runs."""
+    if look := as_published(method):
+        look(np.random.default_rng(0).random((64, 64), np.float32), method, network)
+
+
+def _warp_evidence(prepared: Prepared, style: Style) -> WarpEvidence:
+    tile = prepared.tile
+    counted = (prepared.measured.get(name, {}) for name in METHODS[style.weave.method.name].scorers)
+    maps = {name: each for maps in counted for name, each in maps.items()}
+    watched = ~(style.lanes.selvedges(tile) | style.lanes.accepted(tile))
+    watched = np.repeat(watched, CELL // Lines.STEP_PX)
+    parts = {name: maps[name] for name in LINES if name in maps}
+    return WarpEvidence(parts, watched, tile.zoom, style.line_rises)
+
+
+def _strangeness(prepared: Prepared, values: Floats, style: Style) -> float:
+    across, norms, body = prepared.tile.across(), style.norms, prepared.tile.body
+    body = slice(body.start, body.stop, 1 + values[0].size // MEDIAN_CELLS)
+    centre, spread = (norm.at(across)[body, TEXTURE] for norm in (norms.centre, norms.spread))
+    texture = medians(((values[TEXTURE, prepared.own_rows, body] - centre) / spread).ravel())
+    hues = zip(medians(prepared.lights[1:].T), style.weave.tint, strict=False)
+    return float(
+        max([abs(texture) / style.unlike_sd, *(abs(a - b) / Mismatch.UNLIKE_HUE for a, b in hues)])
+    )

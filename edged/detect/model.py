@@ -1,0 +1,49 @@
+"""A style: everything that has been learned about one good cloth."""
+
+from dataclasses import dataclass, field, replace
+
+from edged.arrays import Floats
+from edged.detect.decide.channels import Channels, channels_named
+from edged.detect.decide.lanes import Lanes, Mark
+from edged.detect.decide.norms import Norms
+from edged.detect.methods import Options
+from edged.detect.params import Mismatch
+from edged.detect.prepare.pattern.removal import Pattern
+from edged.detect.prepare.weave import Weave
+from edged.detect.profile import Profile
+from edged.detect.scorers.interface import Learned
+from edged.detect.scorers.texture import LowRankModel
+
+
+@dataclass(frozen=True)
+class Style:
+    weave: Weave
+    learned: dict[str, Learned]
+    """By scorer."""
+    channel_names: list[str]
+    """In the order of `norms` and `thresholds`."""
+    norms: Norms
+    lanes: Lanes
+    thresholds: Floats
+    """For each channel, the deviation that scores 1 at a `level` of 1."""
+    level: float
+    """Scales every threshold to the false-alarm budget."""
+    pinhole_px: int
+    unlike_sd: float = Mismatch.UNLIKE_SDS
+    """A tile whose middling cell is this far from the norm is some other cloth."""
+    line_rises: dict[str, float] = field(default_factory=dict)
+    """By how much the pictures that were taught have raised the threshold of each of `LINES`."""
+
+    @property
+    def channels(self) -> Channels:
+        return channels_named(*self.channel_names)
+
+    @property
+    def low_rank_model(self) -> LowRankModel:
+        return LowRankModel.of(self.learned["texture"])
+
+    def accepting(self, mark: Mark) -> "Style":
+        return replace(self, lanes=replace(self.lanes, marks=[*self.lanes.marks, mark]))
+
+
+STYLE_CLASSES = Style, Weave, Pattern, Profile, Norms, Lanes, Mark, Options

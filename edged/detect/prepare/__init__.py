@@ -1,0 +1,1 @@
+"""Brings a tile to the form that scorers read: scaled, evenly lit, and free of pattern."""

@@ -1,0 +1,1 @@
+"""Takes a woven or printed pattern out of cloth."""

@@ -1,0 +1,55 @@
+"""What repeats in a piece of cloth: its spectrum, the peaks in it, and its autocovariance."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft, ndimage
+
+from edged.arrays import Floats
+
+_MOST_PATCHES = 96
+_BACKGROUND_BINS = 9
+
+
+def power_spectrum(pictures: Sequence[Floats], side: int) -> Floats:
+    """(side, side), with frequency 0 first. It is the median over patches, which faults leave."""
+    side = min(side, *(min(picture.shape) for picture in pictures))
+    grids = [sliding_window_view(p, (side, side))[:: side // 2, :: side // 2] for p in pictures]
+    patches = [patch for grid in grids for row in grid for patch in row]
+    chosen = np.array(patches[:: -(-len(patches) // _MOST_PATCHES)])
+    taper = np.hanning(side).astype(np.float32)
+    chosen = (chosen - chosen.mean(axis=(1, 2), keepdims=True)) * np.outer(taper, taper)
+    return np.asarray(np.sort(np.abs(fft.fft2(chosen)) ** 2, axis=0)[len(chosen) // 2])
+
+
+def frequencies(power: Floats) -> Floats:
+    """(2, side, side): each bin's cycles a pixel, along the cloth and across it."""
+    return np.array(np.meshgrid(*map(fft.fftfreq, power.shape), indexing="ij"))
+
+
+def peaks(power: Floats, over_background: float, longest_period: float) -> tuple[Floats, Floats]:
+    """The frequencies (n, 2) of the weave's peaks, and their power. The strongest is first."""
+    smooth = np.asarray(cv2.GaussianBlur(np.pad(power, 2, "wrap"), (3, 3), 0.6))[2:-2, 2:-2]
+    background = ndimage.median_filter(smooth, _BACKGROUND_BINS, mode="wrap")
+    along, across = frequencies(power)
+    found = (smooth == ndimage.maximum_filter(smooth, 5, mode="wrap")) & (
+        smooth > over_background * background
+    )
+    # Each peak has a mirror image.
+    found &= (along > 0) | (along == -0.5) | (along == 0) & ((across > 0) | (across == -0.5))
+    found &= np.hypot(along, across) > 1 / longest_period
+    order = np.argsort(-smooth[found])
+    return np.column_stack([along[found], across[found]])[order], smooth[found][order]
+
+
+def autocovariance(pictures: Sequence[Floats], down: int, across: int) -> Floats:
+    """At lags of -down..down lines and -across..across columns."""
+    total = np.zeros((2 * down + 1, 2 * across + 1), np.float32)
+    for picture in pictures:
+        height, width = picture.shape
+        shape = fft.next_fast_len(height + down, True), fft.next_fast_len(width + across, True)
+        lags = fft.irfft2(np.abs(fft.rfft2(picture - picture.mean(), shape)) ** 2, shape)
+        total += lags[np.ix_(np.arange(-down, down + 1), np.arange(-across, across + 1))]
+    return total / sum(picture.size for picture in pictures)

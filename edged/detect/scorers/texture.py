@@ -1,0 +1,84 @@
+"""The centre of the method: how far a cell's VGG16 features lie from the cloth's low-rank model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from edged.arrays import Floats
+from edged.cloth.tiles import Tile
+from edged.detect.evidence import warp_evidence
+from edged.detect.params import Texture
+from edged.detect.prepare.tile import Maps, Prepared
+from edged.detect.profile import Profile, fit_profile, zone_count
+from edged.detect.sample import Sample, draw_sample, share_of_pool
+from edged.detect.scorers.interface import Learned, Scorer
+from edged.lowrank.warm import Subspace, fit_subspace
+
+# Features that vary less than this are of a drawing, not of cloth.
+_LEAST_SCALE = 1e-4
+
+
+@dataclass(frozen=True)
+class LowRankModel:
+    trend: Profile
+    """The mean features, across the width."""
+    scale: float
+    subspace: Subspace
+
+    @classmethod
+    def of(cls, learned: Learned) -> Self:
+        scale, sparsity, usual = learned["numbers"].tolist()
+        matrices = learned["weights"], learned["directions"], learned["slack"]
+        trend = Profile(learned["places"], learned["trend"])
+        return cls(trend, scale, Subspace(*matrices, sparsity, usual))
+
+    def learned(self) -> Learned:
+        subspace = self.subspace
+        return {
+            "places": self.trend.places,
+            "trend": self.trend.values,
+            "weights": subspace.weights,
+            "directions": subspace.directions,
+            "slack": subspace.slack,
+            "numbers": np.array([self.scale, subspace.sparsity, subspace.usual]),
+        }
+
+    def signature(self, tile: Tile) -> Floats:
+        """The one that this tile would have if it were the cloth that was fitted."""
+        return np.asarray(self.trend.at(tile.across())[tile.body].mean(axis=0))
+
+
+def learn(lesson: Sequence[Prepared]) -> Learned:
+    sample = Sample.join([draw_sample(each, share_of_pool(len(lesson))) for each in lesson])
+    return refit(sample, zone_count(lesson[0].tile.columns), {})
+
+
+def refit(sample: Sample, zones: int, earlier: Learned) -> Learned:
+    trend = fit_profile(sample.across, sample.features, zones, lambda rows: rows.mean(axis=0))
+    chosen = sample.take(np.linspace(0, len(sample) - 1, Texture.SAMPLES).astype(np.intp))
+    centred = chosen.features - trend.spread_over(chosen.across)
+    scale = float(np.sqrt((centred**2).sum(axis=1).mean()))
+    if scale < _LEAST_SCALE:  # Any difference at all is then a defect.
+        centred, scale = np.resize(np.eye(centred.shape[1], dtype=np.float32), centred.shape), 1
+    warm = LowRankModel.of(earlier).subspace if earlier else None
+    return LowRankModel(
+        trend, scale, fit_subspace(centred / scale, Texture.SPARSITY, warm)
+    ).learned()
+
+
+def measure(prepared: Prepared, learned: Learned) -> Maps:
+    model, tile, features = LowRankModel.of(learned), prepared.tile, prepared.features
+    usual = model.trend.at(tile.across())
+    if not tile.still:  # The style follows a drift of the whole cloth only some tiles later.
+        usual = usual + (prepared.signature - model.signature(tile))
+    if (selvedges := prepared.selvedges).any():
+        usual = usual.copy()
+        usual[selvedges] = features[:, selvedges].mean(axis=0)
+    saliency = prepared.network.saliency(features, usual, *model.subspace.tangents(model.scale))
+    saliency = prepared.patched(saliency)
+    return {"saliency": saliency, "warp texture": warp_evidence(saliency[prepared.own_rows], tile)}
+
+
+SCORER = Scorer(measure, learn, refit)

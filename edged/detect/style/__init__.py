@@ -1,0 +1,1 @@
+"""Learning a style, keeping it in step with running cloth, and storing it."""

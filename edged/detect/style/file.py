@@ -1,0 +1,88 @@
+"""Styles on disk: a zip of one JSON document and its arrays, each with a checksum."""
+
+import io
+import json
+import zipfile
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from edged.codec import Codec
+from edged.detect.methods import Options
+from edged.detect.model import STYLE_CLASSES, Style
+from edged.detect.settings import Settings
+from edged.detect.style.migration import migrated
+from edged.errors import EdgedError
+from edged.features.store import MODEL_NAME
+from edged.files import write_atomically
+
+FORMAT = 3
+SUFFIX = ".style"
+MOST_BYTES = 64 << 20
+_OPTICS_TOLERANCE = 0.05
+_CODEC = Codec(*STYLE_CLASSES)
+
+
+class DamagedStyleError(EdgedError):
+    pass
+
+
+@dataclass(frozen=True)
+class StoredStyle:
+    style: Style
+    mm_per_pixel: float
+    mm_per_line: float
+
+    def suits(self, settings: Settings) -> bool:
+        ratios = self.mm_per_pixel / settings.mm_per_pixel, self.mm_per_line / settings.mm_per_line
+        return all(abs(ratio - 1) <= _OPTICS_TOLERANCE for ratio in ratios)
+
+
+def save_style(path: Path, style: Style, settings: Settings) -> None:
+    header = {
+        "format": FORMAT,
+        "model": style.weave.model,
+        "mm_per_pixel": settings.mm_per_pixel,
+        "mm_per_line": settings.mm_per_line,
+    }
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        archive.writestr("header.json", json.dumps(header))
+        for number, part in enumerate(_CODEC.encode(style)):
+            archive.writestr(str(number), bytes(part))
+    write_atomically(path, data.getvalue())
+
+
+def load_style(path: Path, model: str = MODEL_NAME, method: Options | None = None) -> StoredStyle:
+    """Refuses a style of another model, or of another method if one is given."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MOST_BYTES:
+                raise ValueError("too large")
+            header = json.loads(archive.read("header.json"))
+            if header["format"] > FORMAT:
+                raise EdgedError(f"{path}: this style is from a newer edged. Upgrade edged.")
+            if header["model"] != model:
+                raise EdgedError(
+                    f"{path}: this style was taught with model {header['model']}, "
+                    f"not {model}. Use that model, or teach it again."
+                )
+            parts = [archive.read(str(n)) for n in range(len(archive.namelist()) - 1)]
+            version = header["format"]
+            style = _CODEC.decode(parts) if version == FORMAT else migrated(parts, version)
+            if not isinstance(style, Style):
+                raise TypeError("not a style")
+            if method and (difference := _difference(style.weave.method, method)):
+                raise EdgedError(f"{path}: it was taught with {difference}. Teach it again.")
+            return StoredStyle(style, float(header["mm_per_pixel"]), float(header["mm_per_line"]))
+    except (zipfile.BadZipFile, AttributeError, LookupError, TypeError, ValueError) as error:
+        raise DamagedStyleError(
+            f"{path}: not a style, or a damaged one. Teach it again."
+        ) from error
+
+
+def _difference(taught: Options, wanted: Options) -> str | None:
+    for key, value in asdict(wanted).items():
+        # A style has no use for c.
+        if key != "c" and value not in (None, used := getattr(taught, key)):
+            return f"{'method' if key == 'name' else key} {used}, not {value}"
+    return None

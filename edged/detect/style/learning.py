@@ -1,0 +1,171 @@
+"""Learns a style from cloth that may have defects in it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from edged.arrays import Floats
+from edged.cloth.tiles import Tile
+from edged.detect import params
+from edged.detect.decide.channels import channels_named, read_channels
+from edged.detect.decide.lanes import Lanes
+from edged.detect.decide.norms import Norms, fit_norms
+from edged.detect.decide.thresholds import (
+    block_peaks,
+    level_for,
+    raised_thresholds,
+    usual_thresholds,
+)
+from edged.detect.detector import channel_scores, measure, own_scores
+from edged.detect.methods import METHODS, Options
+from edged.detect.model import Style
+from edged.detect.params import CHANNELS, Learning
+from edged.detect.prepare.tile import Prepared, prepare
+from edged.detect.prepare.weave import cut_swatch, learn_weave
+from edged.detect.profile import Profile, medians, zone_count
+from edged.detect.sample import Sample, draw_sample, share_of_pool
+from edged.detect.scorers import scorer
+from edged.detect.scorers.interface import Learned
+from edged.features.network import Network
+
+
+def learn(
+    tiles: Sequence[Tile],
+    network: Network,
+    pinhole_px: int,
+    budget: float,
+    method: Options | None = None,
+) -> tuple[Style, list[Prepared]]:
+    """The style, and the prepared tiles, which would be costly to make again.
+
+    `budget` is the false alarms that are allowed for each pixel.
+    """
+    weave = learn_weave(tiles, network, method or Options())
+    lesson = [prepare(tile, weave, network, pinhole_px) for tile in tiles]
+    learned = {name: scorer(name).learn(lesson) for name in _scorers(weave.method)}
+    names, norms = _first_norms(lesson, learned)
+    thresholds, level = usual_thresholds(names, weave), level_for(budget, weave.zoom)
+    style = settle(
+        Style(weave, learned, names, norms, Lanes(), thresholds, level, pinhole_px), lesson
+    )
+    scores = [own_scores(prepared, style) for prepared in lesson]
+    lanes = _selvedges(scores, lesson[0].tile, style)
+    return replace(style, lanes=lanes, thresholds=_raised(style, scores, lesson[0].tile)), lesson
+
+
+def lacking_scorers(style: Style) -> list[str]:
+    """Those that a style from an earlier release has not learned."""
+    return [name for name in _scorers(style.weave.method) if name not in style.learned]
+
+
+def complete(style: Style, tiles: Sequence[Tile], network: Network) -> Style:
+    """Adds the scorers and channels that the style lacks, from these tiles of its cloth."""
+    lesson = [prepare(tile, style.weave, network, style.pinhole_px) for tile in tiles]
+    learned = style.learned | {name: scorer(name).learn(lesson) for name in lacking_scorers(style)}
+    names, norms = _first_norms(lesson, learned)
+    new = [number for number, name in enumerate(names) if name not in style.channel_names]
+
+    def widened(old: Profile, fitted: Profile) -> Profile:
+        return Profile(old.places, np.hstack([old.values, fitted.spread_over(old.places)[:, new]]))
+
+    swatch = cut_swatch(tiles) if style.weave.swatch is None else style.weave.swatch
+    whole = replace(
+        style,
+        weave=replace(style.weave, swatch=swatch),
+        learned=learned,
+        channel_names=style.channel_names + [names[number] for number in new],
+        norms=Norms(
+            widened(style.norms.centre, norms.centre), widened(style.norms.spread, norms.spread)
+        ),
+        thresholds=np.r_[style.thresholds, usual_thresholds(names, style.weave)[new]],
+    )
+    raised = _raised(whole, [own_scores(prepared, whole) for prepared in lesson], lesson[0].tile)
+    return replace(whole, thresholds=np.r_[style.thresholds, raised[len(style.thresholds) :]])
+
+
+def refitted(style: Style, sample: Sample, zones: int) -> dict[str, Learned]:
+    """What the scorers know, brought up to date by those that follow running cloth."""
+    return {
+        name: refit(sample, zones, learned) if (refit := scorer(name).refit) else learned
+        for name, learned in style.learned.items()
+    }
+
+
+def settle(style: Style, lesson: Sequence[Prepared]) -> Style:
+    """Refits to these tiles, leaving out whatever the style finds suspect in them."""
+    zones, share = zone_count(lesson[0].tile.columns), share_of_pool(len(lesson))
+
+    def good_cells(style: Style) -> Sample:
+        scored = ((prepared, *channel_scores(prepared, style)) for prepared in lesson)
+        return Sample.join(
+            [
+                draw_sample(each, share, values, scores.max(axis=0))
+                for each, values, scores in scored
+            ]
+        )
+
+    if len(sample := good_cells(style)) < Learning.FEWEST_CELLS:
+        return style
+    settled = replace(style, learned=refitted(style, sample, zones))
+    # Saliency has changed with the refit, so its norms come from a second look.
+    if len(sample := good_cells(settled)) < Learning.FEWEST_CELLS:
+        return style
+    return replace(settled, norms=fit_norms(sample, zones, style.channels))
+
+
+def with_selvedges(style: Style, lesson: Sequence[Prepared]) -> Style:
+    """The style with the selvedges of these tiles, which may be cut or lie otherwise."""
+    bare = replace(style, lanes=Lanes(marks=style.lanes.marks))
+    scores = [own_scores(prepared, bare) for prepared in lesson]
+    return replace(style, lanes=_selvedges(scores, lesson[0].tile, style))
+
+
+def _scorers(method: Options) -> list[str]:
+    """Whatever the method, it is the texture that tells one cloth from another."""
+    return list(dict.fromkeys(["texture", *METHODS[method.name].scorers]))
+
+
+def _first_norms(
+    lesson: Sequence[Prepared], learned: dict[str, Learned]
+) -> tuple[list[str], Norms]:
+    """The channels that this cloth has, and their norms, with any defects still in."""
+    lesson = [replace(each, selvedges=Lanes().selvedges(each.tile)) for each in lesson]
+    maps = [measure(prepared, learned) for prepared in lesson]
+    names = [c.name for each in learned for c in CHANNELS[each] if any(c.source in m for m in maps)]
+    channels, share = channels_named(*names), share_of_pool(len(lesson))
+    samples = [
+        draw_sample(prepared, share, read_channels(each, channels, prepared)[0])
+        for prepared, each in zip(lesson, maps, strict=True)
+    ]
+    return names, fit_norms(Sample.join(samples), zone_count(lesson[0].tile.columns), channels)
+
+
+def _raised(style: Style, scores: Sequence[Floats], tile: Tile) -> Floats:
+    peaks = block_peaks(joined(scores)[..., tile.body]) * style.thresholds * style.level
+    return raised_thresholds(style.thresholds, peaks, style.channels)
+
+
+def joined(scores: Sequence[Floats]) -> Floats:
+    """The scores of tiles that follow each other, as one map."""
+    columns = min(part.shape[2] for part in scores)
+    return np.concatenate([part[..., :columns] for part in scores], axis=1)
+
+
+def _selvedges(scores: Sequence[Floats], tile: Tile, style: Style) -> Lanes:
+    """How far in from each edge the weave differs from the body's."""
+    body, sharp = tile.body, style.channels.sharp_across
+    widest = min(max(body.start, scores[0].shape[2] - body.stop), *(s.shape[2] for s in scores))
+    slack = params.Lanes.SELVEDGE_SLACK_CELLS * (2 if style.weave.pattern else 1)
+
+    def width(inwards: int) -> int:
+        rims = [score[sharp][..., ::inwards][..., :widest].max(axis=0) for score in scores]
+        unlike = medians(np.concatenate(rims)) / params.Lanes.SELVEDGE_SCORE
+        last = int(np.flatnonzero(unlike > 2).max(initial=0))
+        # A faint lane further in is not the selvedge, and a running fault must be seen beside it.
+        for column in np.flatnonzero(unlike > 1):
+            last = int(column) if last < column <= last + slack + 1 else last
+        return last + 1 + slack
+
+    left, right = width(1) * tile.edges.left_in_view, width(-1) * tile.edges.right_in_view
+    return Lanes(left, right, style.lanes.marks)
