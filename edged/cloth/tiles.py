@@ -59,6 +59,11 @@ class Tile:
         return int(self.pixels.shape[1])
 
     @property
+    def end(self) -> int:
+        """The line after its last."""
+        return self.first_line + self.count
+
+    @property
     def own_lines(self) -> slice:
         return slice(self.above, self.above + self.count)
 

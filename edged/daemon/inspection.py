@@ -24,6 +24,7 @@ from edged.quality.ledger import Ledger
 from edged.quality.pictures import picture_of
 from edged.quality.points import Rules
 from edged.quality.stops import StopRules
+from edged.quality.tracker import Box
 from edged.report import rules_of
 
 REASONS: dict[Trouble, str] = {
@@ -191,14 +192,13 @@ class Inspection:
         events: list[Journalled] = []
         for each in judged:
             earlier, edges = len(events), each.tile.edges
-            width_mm = (edges.right - edges.left) * self.settings.mm_per_pixel
-            self.ledger.account.width_mm = round(width_mm, 3)
             tile, foreign = each.tile, each.foreign_since is not None
+            self.ledger.measured(width := edges.right - edges.left, tile.count)
             events += self.alarms.set("style_mismatch", foreign)
             if each.foreign_since is None:
                 events += self.ledger.end_foreign()
             else:
-                events += self.ledger.foreign(tile, each.foreign_since)
+                events += self.ledger.foreign(Box(0, each.foreign_since, width, tile.end))
             events += self.ledger.inspected(each.findings, tile.first_line + tile.count)
             events += self.stops.check(self.ledger.current, self.ledger.foreign_id)
             self._pictures += [

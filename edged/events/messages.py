@@ -42,6 +42,8 @@ class Defect(Body):
     """Whether it is the weft mark that the loom left when it started again."""
     part_of: str | None = None
     """Set as it closes, if it has turned out to be part of the defect with this id."""
+    doubtful: bool = False
+    """Whether it may be a change of light, and not of the cloth. A person should judge it."""
 
 
 class Gap(Body):
@@ -56,6 +58,9 @@ class Gap(Body):
     odometer_mm: float = 0
     seconds: float | None = None
     """How long edged was not running, if that is the reason and the clock can tell."""
+    x_mm: float | None = None
+    """With `width_mm`, the part of the width that was not inspected. Null means all of it."""
+    width_mm: float | None = None
 
 
 class Alarm(Body):

@@ -36,6 +36,9 @@ class Account(BaseModel):
     line: int = 0
     """The camera's line there."""
     width_mm: float = 0
+    """The median of `lines_by_width`."""
+    lines_by_width: dict[int, int] = {}
+    """Of this roll, by the width in pixels."""
     rolls: int = 0
     roll: str | None = None
     roll_start_mm: float = 0
@@ -43,6 +46,8 @@ class Account(BaseModel):
     open: dict[str, Defect] = {}
     gap: Gap | None = None
     """Still growing, and not yet announced."""
+    part_gaps: list[Gap] = []
+    """The same, for those that cover only part of the width."""
     start_marks_mm: list[float] = []
     alarms: dict[str, str] = {}
     style: str | None = None

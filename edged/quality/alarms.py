@@ -23,6 +23,20 @@ ALARMS = {
         "No weave is in view, so nothing is being inspected.",
         "Check that cloth lies under the camera, and that the lens is clean and in focus.",
     ),
+    "part_unseen": (
+        "Part of the cloth's width cannot be seen, and is not being inspected.",
+        "Check that every camera works, that nothing covers the cloth or shines on it, and that "
+        "the cloth is whole. If it is meant to be narrower, teach it with `edged style`.",
+    ),
+    "shade_changed": (
+        "The cloth has suddenly become lighter or darker. The cause may be the light or the yarn.",
+        "Nothing, if a lamp was switched. If not, look at the cloth, and check the weft yarn.",
+    ),
+    "style_drifted": (
+        "The cloth has slowly become unlike the cloth that was taught.",
+        "Check the yarn and the pick density, then the lens. If the cloth is good, teach it "
+        "again with `edged style`.",
+    ),
     "style_mismatch": (
         "The cloth does not match its style. It is being inspected untaught.",
         "Check the weft yarn and the pick density, then the focus. If the change is meant, "

@@ -1,6 +1,7 @@
 """Keeps the account of a roll: turns judged tiles and skipped lines into events, in millimetres."""
 
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import Literal
 
 from edged.cloth.strips import Skipped
@@ -18,6 +19,7 @@ _MOST_UNANNOUNCED_MM = 250
 _LONGEST_GAP_MM = 1000
 # How far from where it is expected a start mark may be.
 _MARK_MM = 20
+UNSEEN = "part of the width not seen"
 
 
 class Ledger:
@@ -39,7 +41,7 @@ class Ledger:
     def start(self, cloth_missed: bool, downtime_s: float | None = None) -> list[Journalled]:
         """Closes what an earlier run left open, and starts a roll if none is on the loom."""
         account = self.account
-        events = self.end_gap()
+        events = self.end_gap() + self.end_part_gaps()
         events += [
             defect.model_copy(update={"state": "closed"}) for defect in account.open.values()
         ]
@@ -56,7 +58,7 @@ class Ledger:
 
     def new_roll(self, id_: str | None, behind_mm: float) -> list[Journalled]:
         rolls = start_roll(self.account, id_, behind_mm)
-        return self.end_gap() + rolls
+        return self.end_gap() + self.end_part_gaps() + rolls
 
     def stood(self, line: int, fell_to_camera_mm: float) -> None:
         """The loom started again at this line, and its mark is on the way."""
@@ -69,22 +71,60 @@ class Ledger:
     def skipped(self, lines: Skipped) -> list[Journalled]:
         end_line, gap = lines.first_line + lines.count, self.account.gap
         events = self.end_gap() if gap and gap.reason != lines.reason else []
+        events += self.end_part_gaps()
         gap = self.account.gap
         start_mm = gap.odometer_mm if gap else self.odometer_at(lines.first_line)
-        length_mm = round(self.odometer_at(end_line) - start_mm, 3)
-        self.account.gap = Gap(
+        self.account.gap = gap = self._gap(start_mm, self.odometer_at(end_line), lines.reason)
+        events += self._advance([], end_line)
+        return events + self.end_gap() if gap.length_mm >= _LONGEST_GAP_MM else events
+
+    def measured(self, width_px: int, lines: int) -> None:
+        counts = self.account.lines_by_width
+        counts[width_px] = counts.get(width_px, 0) + lines
+        widths, half = sorted(counts), sum(counts.values()) / 2
+        totals = accumulate(counts[width] for width in widths)
+        median = next(width for width, total in zip(widths, totals, strict=True) if total >= half)
+        self.account.width_mm = round(median * self._settings.mm_per_pixel, 3)
+
+    def unseen(self, tile: Tile, columns: Iterable[tuple[int, int]]) -> list[Journalled]:
+        """The parts of this tile that were not inspected. Columns count from the cloth's edge."""
+        account, scale = self.account, self._settings.mm_per_pixel
+        earlier, account.part_gaps = account.part_gaps, []
+        end_mm = self.odometer_at(tile.first_line + tile.count)
+        for left, right in ((left * scale, right * scale) for left, right in columns):
+            start_mm = self.odometer_at(tile.first_line)
+            for gap in earlier:
+                x_mm, width_mm = gap.x_mm or 0, gap.width_mm or 0
+                if x_mm < right and left < x_mm + width_mm and gap.length_mm < _LONGEST_GAP_MM:
+                    left, right = min(left, x_mm), max(right, x_mm + width_mm)
+                    start_mm = gap.odometer_mm
+                    earlier.remove(gap)
+                    break
+            part = {"x_mm": round(left, 3), "width_mm": round(right - left, 3)}
+            account.part_gaps.append(self._gap(start_mm, end_mm, UNSEEN).model_copy(update=part))
+        return list(earlier)
+
+    def end_part_gaps(self) -> list[Journalled]:
+        gaps, self.account.part_gaps = self.account.part_gaps, []
+        return list(gaps)
+
+    def _gap(self, start_mm: float, end_mm: float, reason: str) -> Gap:
+        return Gap(
             roll=self.account.roll,
             y_mm=round(start_mm - self.account.roll_start_mm, 3),
             odometer_mm=start_mm,
-            length_mm=length_mm,
-            reason=lines.reason,
+            length_mm=round(end_mm - start_mm, 3),
+            reason=reason,
         )
-        events += self._advance([], end_line)
-        return events + self.end_gap() if length_mm >= _LONGEST_GAP_MM else events
 
-    def foreign(self, tile: Tile, since_line: int) -> list[Journalled]:
+    def band(self, box: Box, score: float, doubtful: bool) -> list[Journalled]:
+        """A long change of shade that has ended. It is never offered to the stop rules."""
+        track = Track(box, box, score, 0, False, closed=True, foreign=True, doubtful=doubtful)
+        self._tracker.number(track)
+        return self._report([track])
+
+    def foreign(self, box: Box) -> list[Journalled]:
         """Extends the one defect that stands for cloth unlike the style, or opens it."""
-        box = Box(0, since_line, tile.edges.right - tile.edges.left, tile.first_line + tile.count)
         others: list[Track] = []
         if self._foreign is None:
             self._foreign, *others = self._tracker.detach(box) or [Track(box, box, 1, 0, False)]
@@ -107,7 +147,8 @@ class Ledger:
         return next((t for t in self._tracker.open if self._ids[t.number or 0] == defect_id), None)
 
     def finish(self, roll_ended: bool) -> list[Journalled]:
-        events = self.end_gap() + self.end_foreign() + self._report(self._tracker.finish())
+        events = self.end_gap() + self.end_part_gaps()
+        events += self.end_foreign() + self._report(self._tracker.finish())
         return events + end_roll(self.account, self.account.odometer_mm) if roll_ended else events
 
     def _advance(self, findings: Iterable[Finding], end_line: int) -> list[Journalled]:
@@ -167,6 +208,7 @@ class Ledger:
             y_mm=round(start_mm - self.account.roll_start_mm, 3),
             odometer_mm=start_mm,
             part_of=self._ids.get(track.part_of.number or 0) if track.part_of else None,
+            doubtful=track.doubtful,
             start_mark=any(start_mm - _MARK_MM <= mark <= end_mm + _MARK_MM for mark in marks),
             width_mm=round(box.width * settings.mm_per_pixel, 3),
             length_mm=round(box.length * settings.mm_per_line, 3),

@@ -16,7 +16,7 @@ def start_roll(account: Account, id_: str | None = None, behind_mm: float = 0) -
     earliest_mm = account.odometer_mm if account.roll is None else account.roll_start_mm
     cut_mm = round(max(account.odometer_mm - behind_mm, earliest_mm), 3)
     events = end_roll(account, cut_mm)
-    account.rolls += 1
+    account.rolls, account.lines_by_width = account.rolls + 1, {}
     account.roll, account.roll_start_mm = id_ or str(account.rolls), cut_mm
     return [*events, _event(account, "started", account.odometer_mm)]
 

@@ -71,6 +71,7 @@ class Track:
     closed: bool = False
     foreign: bool = False
     """Whether it is cloth that does not match the style."""
+    doubtful: bool = False
 
     def kind(self, settings: Settings) -> Kind:
         if self.foreign:
