@@ -4,6 +4,8 @@ from edged.simulator.cloth import WEAVES, Background, Cloth, Weave
 from edged.simulator.faults import FAULT_TYPES, THREAD_FAULTS, Fault, FaultType
 from edged.simulator.light import Light, Spell, Trouble
 from edged.simulator.loom import Loom
+from edged.simulator.stops import Reversal, Stand
+from edged.simulator.tears import Tear
 
 __all__ = [
     "FAULT_TYPES",
@@ -15,7 +17,10 @@ __all__ = [
     "FaultType",
     "Light",
     "Loom",
+    "Reversal",
     "Spell",
+    "Stand",
+    "Tear",
     "Trouble",
     "Weave",
 ]

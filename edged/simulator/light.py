@@ -17,11 +17,13 @@ TROUBLE_GAINS: dict[Trouble, float] = {"dark": 0.02, "saturated": 8.0}
 
 @dataclass(frozen=True)
 class Spell:
-    """Camera lines in which the picture is useless."""
+    """Camera lines in which the picture is useless, or a part of its width."""
 
     trouble: Trouble
     first: int
     count: int
+    columns: tuple[int, int] | None = None
+    """The first and the one after the last. "dark" is then a cover, and "saturated" is glare."""
 
     def __post_init__(self) -> None:
         if self.trouble not in get_args(Trouble):
@@ -29,6 +31,12 @@ class Spell:
             raise ValueError(f"trouble must be one of {choices}, not {self.trouble!r}")
         if min(self.first, self.count) < 0:
             raise ValueError("a spell's first line and count cannot be negative")
+        if self.columns and not 0 <= self.columns[0] < self.columns[1]:
+            raise ValueError("a spell's columns must run from left to right, from 0 on")
+
+    @property
+    def part(self) -> slice:
+        return slice(*self.columns) if self.columns else slice(None)
 
     def rows(self, first: int, count: int) -> slice | None:
         """Which of `count` lines from `first` fall in the spell."""
@@ -93,6 +101,10 @@ class Sensor:
         signal *= self._sharp
         signal += soft
         signal *= self._gains(first, count)[:, None]
+        for spell in self._light.spells:
+            if spell.columns and (rows := spell.rows(first, count)):
+                gain = TROUBLE_GAINS.get(spell.trouble, 1.0)
+                signal.reshape(scene.shape)[rows, spell.part] *= gain
         noise = self._noise.rows(first, count)
         pixels = cv2.addWeighted(signal, 1, noise, self._light.noise, 0, dtype=cv2.CV_8U)
         return pixels.reshape(scene.shape if self._channels > 1 else scene.shape[:2])
@@ -105,6 +117,6 @@ class Sensor:
         for line, gain in light.steps:
             gains[lines >= line] *= gain
         for spell in light.spells:
-            if rows := spell.rows(first, count):
+            if not spell.columns and (rows := spell.rows(first, count)):
                 gains[rows] *= TROUBLE_GAINS.get(spell.trouble, 1.0)
         return np.asarray(gains, np.float32)

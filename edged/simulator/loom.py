@@ -10,7 +10,8 @@ from edged.simulator.blocks import Blocks, block_height
 from edged.simulator.cloth import Cloth
 from edged.simulator.faults import Fault, FaultPlan
 from edged.simulator.light import Light, Sensor
-from edged.simulator.stops import Stops
+from edged.simulator.stops import Stop, Stops
+from edged.simulator.tears import Tear
 from edged.simulator.weaver import Weaver
 
 # Cloth is formed at the fell, so the mark of a restart reaches the camera this much later.
@@ -24,8 +25,8 @@ class Loom:
     """Any lines, in any order and cut in any way, always give the same pixels.
 
     `fault_rate` adds random faults, so many in 10,000 lines, to those listed. Each of `stops` is
-    (camera line at which the loom stands, for how many camera lines) and leaves a start mark,
-    which reaches the camera `fell_lines` later.
+    a `Stand`, a `Reversal`, or (camera line at which the loom stands, for how many camera lines).
+    It leaves a start mark, which reaches the camera `fell_lines` later.
     Methods take the camera's lines; a fault's `y` counts lines of cloth. The two differ only
     after a stop. A loom is for one thread at a time.
     """
@@ -36,22 +37,24 @@ class Loom:
         light: Light = Light(),  # noqa: B008 (it is frozen)
         faults: Iterable[Fault] = (),
         fault_rate: float = 0.0,
-        stops: Iterable[tuple[int, int]] = (),
+        stops: Iterable[Stop] = (),
         fell_lines: int = FELL_LINES,
+        tears: Iterable[Tear] = (),
     ) -> None:
         self.cloth = cloth
         self.light = light
+        self.tears = tuple(tears)
         self._stops = Stops(stops)
         left, right = cloth.edges
         size = right - left, START_MARK_LINES
         start_marks = [
             Fault("start_mark", left, place + fell_lines, *size, START_MARK_CONTRAST)
-            for place in self._stops.places
+            for place in dict.fromkeys(self._stops.places)
         ]
         self._plan = FaultPlan(cloth, [*faults, *start_marks], fault_rate)
         self._weaver = Weaver(cloth, self._plan)
         self._sensor = Sensor(light, cloth)
-        self._woven = Blocks(self._weaver.weave, block_height(cloth.width))
+        self._woven = Blocks(self._weave, block_height(cloth.width))
         self._exposed = Blocks(self._expose, block_height(cloth.width))
 
     def lines(self, first: int, count: int) -> Pixels:
@@ -60,7 +63,7 @@ class Loom:
         pixels = self._exposed.lines(first, count)
         for spell in self.light.spells:
             if spell.trouble == "frozen" and (rows := spell.rows(first, count)):
-                pixels[rows] = self._exposed.lines(spell.first, 1)
+                pixels[rows, spell.part] = self._exposed.lines(spell.first, 1)[:, spell.part]
         return pixels
 
     def truth(self, first: int, count: int) -> Mask:
@@ -68,14 +71,15 @@ class Loom:
         first, count = _checked(first, count)
         if count == 0:
             return np.zeros((0, self.cloth.width), bool)
-        return self._in_view(self._weaver.truth, first, count)
+        return self._in_view(self._truth, first, count)
 
     def faults_in(self, first: int, count: int) -> list[Fault]:
         """The faults whose boxes touch these lines, start marks included, earliest first."""
         first, count = _checked(first, count)
         if count == 0:
             return []
-        return self._plan.between(self.cloth_line(first), self.cloth_line(first + count - 1) + 1)
+        lines = self._stops.cloth_lines(first, count)
+        return self._plan.between(int(lines.min()), int(lines.max()) + 1)
 
     def cloth_line(self, camera_line: int) -> int:
         return int(self._stops.cloth_lines(camera_line, 1)[0])
@@ -91,19 +95,51 @@ class Loom:
     def _in_view(self, source: Callable[[int, int], Pixels], first: int, count: int) -> Pixels:
         """Read camera lines from a source that counts lines of cloth."""
         lines = self._stops.cloth_lines(first, count)
-        start = int(lines[0])
-        cloth = source(start, int(lines[-1]) + 1 - start)
-        return cloth if len(cloth) == count else cloth[lines - start]
+        start = int(lines.min())
+        cloth = source(start, int(lines.max()) + 1 - start)
+        return cloth if (np.diff(lines) == 1).all() else cloth[lines - start]
+
+    def _scene(self, source: Callable[[int, int], Floats], first: int, count: int) -> Floats:
+        """The same, where trembling or a change of speed may put the camera between two lines."""
+        along, across = self._stops.trembling(first, count)
+        lines, parts = np.divmod(np.maximum(self._stops.positions(first, count) + along, 0), 1)
+        if not (parts.any() or across.any()):
+            return self._in_view(source, first, count)
+        start = int(lines.min())
+        cloth, rows = source(start, int(lines.max()) + 2 - start), lines.astype(int) - start
+        scene = cloth[rows]
+        scene += parts[:, None, None].astype(np.float32) * (cloth[rows + 1] - scene)
+        steps = np.diff(scene, axis=1)
+        scene[:, :-1] += np.maximum(across, 0)[:, None, None].astype(np.float32) * steps
+        scene[:, 1:] += np.minimum(across, 0)[:, None, None].astype(np.float32) * steps
+        return np.asarray(scene)
+
+    def _weave(self, first: int, count: int) -> Floats:
+        picture = self._weaver.weave(first, count)
+        for tear in self.tears:
+            if rows := tear.rows(first, count):
+                lines, bare = np.arange(first, first + count)[rows], tear.bare(self.cloth)
+                picture[rows, bare] = self._weaver.backdrop.level(lines, bare)[..., None]
+        return picture
+
+    def _truth(self, first: int, count: int) -> Mask:
+        truth, on_cloth = self._weaver.truth(first, count), slice(*self.cloth.edges)
+        for tear in self.tears:
+            if rows := tear.rows(first, count):
+                torn = np.zeros(self.cloth.width, bool)
+                torn[tear.bare(self.cloth)] = True
+                truth[rows, on_cloth] |= torn[on_cloth]
+        return truth
 
     def _expose(self, first: int, count: int) -> Pixels:
-        scene = self._in_view(self._woven.lines, first, count)
+        scene = self._scene(self._woven.lines, first, count)
         for spell in self.light.spells:
-            rows = spell.rows(first, count)
+            rows, part = spell.rows(first, count), spell.part
             if rows and spell.trouble == "defocused":
-                scene[rows] = self._in_view(self._defocused, first, count)[rows]
+                scene[rows, part] = self._scene(self._defocused, first, count)[rows, part]
             elif rows and spell.trouble == "no_cloth":
                 lines = self._stops.cloth_lines(first, count)[rows]
-                scene[rows] = self._weaver.backdrop.level(lines, slice(None))[..., None]
+                scene[rows, part] = self._weaver.backdrop.level(lines, part)[..., None]
         return self._sensor.expose(scene, first)
 
     def _defocused(self, first: int, count: int) -> Floats:
