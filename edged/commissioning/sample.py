@@ -1,6 +1,7 @@
 """Takes a few seconds of lines from a camera, and says how that went."""
 
 import time
+from collections import deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from edged.arrays import Pixels
 from edged.camera.source import CameraLostError
 from edged.camera.sources import open_source
-from edged.cloth.standing import StandingFilter
+from edged.cloth.feed import Feed
 from edged.cloth.strips import TILE_LINES
 from edged.cloth.tiles import NARROWEST
 from edged.commissioning.check import Check, judged
@@ -68,7 +69,9 @@ def take_sample(camera: Camera) -> Sample:
 
 
 def stands(pixels: Pixels) -> bool:
-    return sum(map(len, StandingFilter().moving(pixels))) < len(pixels) / 2
+    feed = Feed()
+    deque(feed.add(0, pixels), maxlen=0)
+    return feed.line < len(pixels) / 2
 
 
 def _longest_run(tap: Tap) -> list[Pixels]:

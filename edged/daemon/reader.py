@@ -83,5 +83,6 @@ class Reader:
         self._frame_at, self.seams = now, frame.seams
         for item in self._feed.add(frame.first_line, frame.pixels):
             self._backlog.put(item)
-        if self._feed.line > line:
+        # Cloth that backs up adds no line, but it moves.
+        if not self._feed.standing or self._feed.line > line:
             self._moved_at = now
