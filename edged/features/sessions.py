@@ -68,11 +68,11 @@ def _with_options(provider: str) -> list[tuple[str, dict[str, object]]]:
             "trt_engine_cache_enable": True,
             "trt_engine_cache_path": str(ENGINES),
         },
-        # A search for the best algorithm for each new shape would stall inspection.
+        # Each new shape would stall inspection with a search for the best algorithm, or with
+        # `fuse_conv_bias`, which takes 0.3 s over it.
         "cuda": {
             "cudnn_conv_algo_search": "HEURISTIC",
             "prefer_nhwc": 1,
-            "fuse_conv_bias": 1,
             "use_tf32": 0,  # Saliency lies in the features' smallest directions.
         },
     }
