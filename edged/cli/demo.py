@@ -1,12 +1,18 @@
+import ctypes
 import socket
 import sys
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from multiprocessing.sharedctypes import RawValue
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any
 
 import typer
+
+# How long the simulated weaver takes to acknowledge a stop, if nobody does it on the panel.
+REPAIR_S = 3
 
 
 def demo(
@@ -15,29 +21,52 @@ def demo(
     ] = 20,
 ) -> None:
     """Run a simulated loom through the real daemon, and print its defects as they come."""
-    from edged.config import Config
+    from edged.camera.simulated import SimulatedSource
+    from edged.config import Config, SimulatorCamera
+    from edged.daemon.stage import Harness
     from edged.daemon.supervisor import supervise
     from edged.events.describe import describe
+
+    stopped = RawValue(ctypes.c_bool)  # Set in the judge's process, and read in the grabber's.
 
     def show(event: dict[str, Any]) -> None:
         if event.get("seq") == 1:  # By now the panel answers.
             print(f"The panel is at http://{address}/")
         print(describe(event), flush=True)
+        if event["topic"] == "stop":
+            stopped.value = event["state"] == "requested"
+            if stopped.value:
+                _acknowledge_later(Path(folder), event["number"])
 
-    camera = {"type": "simulator", "weave": "twill", "faults_per_m": 8, "speed_m_per_min": 6}
+    camera = SimulatorCamera(weave="twill", faults_per_m=8, speed_m_per_min=6)
     with TemporaryDirectory(prefix="edged-demo-") as folder, _reserved_address() as address:
         config = Config.model_validate(
             {
                 "loom": "demo",
                 "state_dir": Path(folder),
-                "cameras": [camera],
+                "cameras": [camera.model_dump()],
                 "events": {"publish": f"ipc://{folder}/events", "replay": f"ipc://{folder}/replay"},
                 "panel": {"listen": address},
+                "stops": {"warp_longer_than_mm": 50},  # The simulator's broken ends are short.
                 "log_level": "warning",
             }
         )
         print("Weaving a twill with faults in it at 6 m/min. Ctrl-C stops.", file=sys.stderr)
-        supervise(config, seconds or None, show)
+        source = SimulatedSource(camera, lambda: bool(stopped.value))
+        supervise(config, seconds or None, show, harness=Harness(source, lambda _: None))
+
+
+def _acknowledge_later(state_dir: Path, number: int) -> None:
+    from edged.control import Acknowledge, send_command
+    from edged.errors import EdgedError
+
+    def acknowledge() -> None:
+        with suppress(EdgedError):  # The demo may have ended.
+            send_command(state_dir, Acknowledge(number=number))
+
+    timer = threading.Timer(REPAIR_S, acknowledge)
+    timer.daemon = True
+    timer.start()
 
 
 @contextmanager
