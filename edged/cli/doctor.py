@@ -45,6 +45,8 @@ def doctor(
         print(printable(f"  {status:<8}{check.check:<12}{check.message}"), flush=True)
         if check.remedy:
             print(printable(f"{'':<10}{'What to do:':<12}{check.remedy}"))
+        if check.advice:
+            print(printable(f"{'':<10}{'Advice:':<12}{check.advice}"))
     if not as_json:
         verdict = f"{failures} failed. Put the first right, then run this again."
         print(verdict if failures else "No check failed.")

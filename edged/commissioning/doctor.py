@@ -62,12 +62,12 @@ def _picture(
         yield from (skipped(name, why) for name in _OF_CLOTH)
         yield scale(strip, target_mm, camera.mm_per_pixel)
         return
-    tile = picture.whole_tile(pixels)
-    yield (exposure := picture.exposure(pixels, tile))
+    tile, troubles = picture.whole_tile(pixels), picture.troubles(pixels)
+    yield (exposure := picture.exposure(pixels, tile, troubles))
     if exposure.status == "fail":
         yield from (skipped(name, "Needs a good exposure.") for name in (*_OF_CLOTH[1:], "scale"))
         return
-    yield picture.focus(tile)
+    yield picture.focus(tile, troubles)
     yield picture.light(tile)
     yield picture.edges(tile.edges, camera.mm_per_pixel, leftmost, rightmost)
     if target_mm:

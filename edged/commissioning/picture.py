@@ -1,18 +1,18 @@
-"""Judges exposure, focus, light and edges with the measures that inspection itself uses."""
+"""Judges exposure, focus, light and edges. A picture fails if the daemon would refuse it."""
 
 import numpy as np
 
 from edged.arrays import Pixels
 from edged.cloth.edges import Edges
-from edged.cloth.health import detail, shows_fine_threads
-from edged.cloth.strips import Strip
+from edged.cloth.health import Trouble, detail, focus_trouble, shows_fine_threads
+from edged.cloth.strips import Slider, Strip
 from edged.cloth.tiles import Flattener, Tile
-from edged.commissioning.check import Check, judged
+from edged.commissioning.check import Check, advised, judged
 
 # Shares of full scale. A hole or a pale yarn needs room above the cloth.
 DIMMEST, BRIGHTEST, _AIM = 0.15, 0.8, 0.45
 MOST_CLIPPED, _WHITE = 0.02, 0.98
-# Strips of real, good cloth have at least 0.022, and at least 0.36 of their sharpest part's.
+# Below these, a better focus would probably show fainter faults.
 LEAST_DETAIL, LEAST_DETAIL_SHARE = 0.015, 0.28
 LEAST_LIGHT_SHARE = 0.6
 _ZONES = ("far left", "left", "middle", "right", "far right")
@@ -23,30 +23,40 @@ def whole_tile(pixels: Pixels) -> Tile:
     return Flattener().flatten(Strip(0, len(pixels), 0, 0, pixels))
 
 
-def exposure(pixels: Pixels, tile: Tile) -> Check:
+def troubles(pixels: Pixels) -> set[Trouble]:
+    """The alarms that a daemon would raise if it started on these lines."""
+    slider, flattener = Slider(), Flattener()
+    strips = [*slider.add(0, pixels), *slider.finish()]
+    tiles = (flattener.flatten(strip) for strip in strips if isinstance(strip, Strip))
+    found = (tile.trouble or focus_trouble(tile.pixels, tile.detail, None) for tile in tiles)
+    return {trouble for trouble in found if trouble}
+
+
+def exposure(pixels: Pixels, tile: Tile, found: set[Trouble]) -> Check:
     cloth, full_scale = pixels[:, tile.left : tile.left + tile.columns], np.iinfo(pixels.dtype).max
     # The median column, since in the dark a backlight can pass for part of the cloth.
     level = float(np.median(cloth.mean(axis=(0, 2) if cloth.ndim == 3 else 0))) / full_scale
     clipped = float((cloth >= _WHITE * full_scale).mean())
     message = f"The cloth is at {level:.0%} of full brightness, and {clipped:.1%} of it is white."
-    remedy = ""
+    advice = remedy = ""
     if level < DIMMEST:
-        remedy = (
+        advice = (
             "Too dark. Take the lens cap off and switch the lamps on. Then lengthen the exposure, "
             f"open the aperture or add light, until the cloth is near {_AIM:.0%}."
         )
     elif level > BRIGHTEST or clipped > MOST_CLIPPED:
-        remedy = (
+        advice = (
             "Too bright. See that there is cloth in view. Then lower the gain, shorten the "
             f"exposure or close the aperture, until the cloth is near {_AIM:.0%}."
         )
-    elif tile.trouble == "frozen":
+    if lit := found & {"dark", "saturated"}:
+        remedy = advice or "Check the lamps' supply, and shade the cloth from other light."
+        if not advice:
+            message = f"Some lines are {' or '.join(sorted(lit))}, and the rest are well lit."
+    elif "frozen" in found:
         message = "The camera repeats one line exactly."
         remedy = "Switch its test pattern off. If that is off, switch the camera off and on."
-    elif tile.trouble:
-        message = f"Some lines are {tile.trouble}, and the rest are well lit."
-        remedy = "Check the lamps' supply, and shade the cloth from other light."
-    return judged("exposure", message, remedy, level=level, clipped=clipped)
+    return advised(judged("exposure", message, remedy, level=level, clipped=clipped), advice)
 
 
 def is_woven(pixels: Pixels) -> bool:
@@ -69,28 +79,30 @@ def fine_detail(tile: Tile) -> dict[str, float]:
     }
 
 
-def focus(tile: Tile) -> Check:
+def focus(tile: Tile, found: set[Trouble]) -> Check:
     details = fine_detail(tile)
     softest = min(details, key=details.__getitem__)
     least, most = details[softest], max(details.values())
     figures = " ".join(f"{100 * each:.1f}" for each in details.values())
-    remedy = ""
+    turn = "clean the lens and turn its focus ring until these figures are highest."
+    advice = remedy = ""
     faint = np.median(list(details.values())) < LEAST_DETAIL
-    if faint and shows_fine_threads(tile.pixels):
+    if found & {"no_cloth", "defocused"}:
+        remedy = (
+            f"The weave does not show. With cloth in view, {turn} If it still does not show, "
+            "the pixels are too coarse for this weave."
+        )
+    elif faint and shows_fine_threads(tile.pixels):
         figures += ". They are low because the threads are only about a pixel wide"
     elif faint:
-        remedy = (
-            "The weave does not show. With cloth in view, clean the lens and turn its focus ring "
-            f"until these figures are highest. They must pass {100 * LEAST_DETAIL:g}; if they "
-            "cannot, the pixels are too coarse for this weave."
-        )
-    elif least < max(LEAST_DETAIL, LEAST_DETAIL_SHARE * most):
-        remedy = (
+        advice = f"The weave is faint. To find fainter faults, {turn}"
+    elif least < LEAST_DETAIL_SHARE * most:
+        advice = (
             f"The picture is soft at the {softest}. Clean the lens, set the camera square to the "
             "cloth and focus again. Closing the aperture one stop also helps."
         )
     message = f"Sharpness from left to right: {figures}."
-    return judged("focus", message, remedy, least=least, most=most)
+    return advised(judged("focus", message, remedy, least=least, most=most), advice)
 
 
 def light(tile: Tile) -> Check:
@@ -98,12 +110,12 @@ def light(tile: Tile) -> Check:
     share = float(np.exp(lamp.min() - lamp.max()))
     zone = _ZONES[int(lamp.argmin()) * len(_ZONES) // len(lamp)]
     message = f"The dimmest part, at the {zone}, has {share:.0%} of the brightest part's light."
-    remedy = (
-        f"It needs {LEAST_LIGHT_SHARE:.0%}. Clean the lamp, line it up with the camera's line of "
+    advice = (
+        f"Aim for {LEAST_LIGHT_SHARE:.0%}. Clean the lamp, line it up with the camera's line of "
         "sight, and let it reach past the cloth on both sides. Close the aperture one stop if "
         "both sides are dim."
     )
-    return judged("light", message, remedy * (share < LEAST_LIGHT_SHARE), share=share)
+    return advised(judged("light", message, share=share), advice * (share < LEAST_LIGHT_SHARE))
 
 
 def edges(found: Edges, mm_per_pixel: float, leftmost: bool, rightmost: bool) -> Check:

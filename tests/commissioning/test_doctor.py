@@ -14,6 +14,7 @@ from edged.errors import EdgedError
 from edged.simulator import WEAVES, Cloth, Light, Loom, Spell
 from edged.stills.visibility import Visibility
 from tests.support.daemon import edged, write_config
+from tests.support.rolls import Run
 
 SIMULATOR = {"type": "simulator", "speed_m_per_min": "max"}
 
@@ -81,14 +82,12 @@ def soft_at_the_right():
 @pytest.mark.parametrize(
     ("picture", "name", "advice"),
     [
-        (lambda: cloth(steps=((0, 0.25),)), "exposure", "Too dark"),
+        (lambda: cloth(steps=((0, 0.05),)), "exposure", "Too dark"),
         (lambda: np.zeros((256, 640), np.uint8), "exposure", "Too dark"),
-        (lambda: cloth(steps=((0, 2.2),)), "exposure", "Too bright"),
+        (lambda: cloth(steps=((0, 3),)), "exposure", "Too bright"),
         (lambda: cloth(spells=(Spell("frozen", 0, 256),)), "exposure", "test pattern"),
         (lambda: cloth(spells=(Spell("dark", 100, 32),)), "exposure", "supply"),
         (lambda: cv2.GaussianBlur(cloth(), (0, 0), 2), "focus", "focus ring"),
-        (soft_at_the_right, "focus", "far right"),
-        (dim_at_the_right, "light", "Clean the lamp"),
         (lambda: cloth(margins=(64, 0)), "edges", "at the right"),
         (lambda: cloth()[:20], "lines", "Run the loom"),
         (lambda: cloth()[:, :8], "lines", "Widen"),
@@ -104,6 +103,22 @@ def test_each_fault_fails_its_own_check(examine, picture, name, advice):
     failed = failures(examine(picture()))
     assert list(failed) == [name]
     assert advice in failed[name]
+
+
+@pytest.mark.parametrize(
+    ("picture", "name", "advice"),
+    [
+        (lambda: cloth(steps=((0, 0.25),)), "exposure", "Too dark"),
+        (lambda: cloth(steps=((0, 1.6),)), "exposure", "Too bright"),
+        (lambda: cv2.GaussianBlur(cloth(), (0, 0), 1.5), "focus", "focus ring"),
+        (soft_at_the_right, "focus", "far right"),
+        (dim_at_the_right, "light", "Clean the lamp"),
+    ],
+)
+def test_a_poor_picture_fails_only_if_the_daemon_refuses_it(examine, picture, name, advice):
+    check, run = examine(picture())[name], Run().add(0, picture()).finish()
+    assert (check.status == "fail") == bool(run.of("gap"))
+    assert advice in check.advice + check.remedy
 
 
 def test_the_cloths_width_gives_the_scale(examine):
