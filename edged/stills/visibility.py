@@ -74,7 +74,9 @@ def visibility(
     end, pick = (faintest(np.abs(away), thread_px) for away in (x, y))
     spot = faintest(from_spot, spot_mm / settings.mm_per_pixel)
     # With no thread in sight, a real end is narrower than the one that was drawn.
-    lost = not shows_fine_threads(swatch) or (end or 1) > Tunables.BLURRED_END_CHANGE
+    # A thread that fills more than one pixel is blurred less, so its loss changes that pixel more.
+    missing_end = Tunables.BLURRED_END_CHANGE * max(thread_px, 1)
+    lost = not shows_fine_threads(swatch) or (end or 1) > missing_end
     coarse = lost and period < Tunables.CLEAR_PERIOD_PX
     return Visibility(end, pick, spot, thread_mm, spot_mm, coarse)
 
