@@ -1,7 +1,7 @@
 """Decides when the loom is to stop."""
 
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 from edged.errors import EdgedError
 from edged.events.messages import Defect, Journalled, Stop, StopReason
@@ -15,30 +15,32 @@ if TYPE_CHECKING:
 
 _LANE_MARGIN_MM = 3
 _LAST_NUMBER = 65535
+_Note = TypeVar("_Note")
 
 
 class StopRules:
     def __init__(self, rules: "Stops", grading: Rules, rearm_mm: float, account: Account) -> None:
-        self.configure(rules, grading, rearm_mm)
+        self._rules, self._grading, self._rearm_mm = rules, grading, rearm_mm
         self._account = account
         self._state = account.stops
         self._recent = Recent()
-        self._spent: dict[str, None] = {}
-        self._excused: dict[str, None] = {}
+        self._stopped_for: dict[str, StopReason] = {}
+        """The latest stop's reason, by defect."""
+        self._excused: dict[str, bool] = {}
         self._most_points: int | None = None
         """No defect of the tile at hand can bring the total above this."""
 
     def configure(self, rules: "Stops", grading: Rules, rearm_mm: float) -> None:
         """`rearm_mm` is the cloth that is woven but not yet judged when the loom stops."""
-        self._rules = rules
-        self._grading = grading
-        self._rearm_mm = rearm_mm
+        if self._rules.shadow and not rules.shadow:  # Nobody has seen to those faults.
+            self._stopped_for = {}
+        self._rules, self._grading, self._rearm_mm = rules, grading, rearm_mm
 
     def excuse(self, defect_id: str, excused: bool) -> None:
         """An excused defect counts towards no further stop."""
         self._excused.pop(defect_id, None)
         if excused:
-            _remember(self._excused, defect_id)
+            _remember(self._excused, defect_id, True)
             self._recent.forget(defect_id)
 
     def check(self, defects: Iterable[Defect], foreign: str | None) -> list[Journalled]:
@@ -48,11 +50,13 @@ class StopRules:
         self._most_points = None
         for defect in defects:
             grown = self._recent.note(defect)
-            if self._state.latched or defect.id in self._spent:
+            if self._state.latched:
                 continue
-            if cause := self._cause(defect, defect.id == foreign) or (
-                grown and self._tally(defect, defects)
-            ):
+            earlier = self._stopped_for.get(defect.id)
+            cause = self._cause(defect, defect.id == foreign)
+            if not cause and grown and not earlier:
+                cause = self._tally(defect, defects)
+            if cause and (not earlier or self._stops_again(earlier, cause[0])):
                 events.append(self._request(defect, *cause))
         return events
 
@@ -67,6 +71,10 @@ class StopRules:
         state.disarmed = [*state.disarmed[-99:], lane]
         return [stop.model_copy(update={"state": "acknowledged"})]
 
+    def _stops_again(self, earlier: StopReason, reason: StopReason) -> bool:
+        """Only a fault that runs on does. In shadow mode it always runs on, so once is enough."""
+        return reason == "warp" and not (self._rules.shadow and earlier == "warp")
+
     def _is_exempt(self, defect: Defect) -> bool:
         middle = defect.x_mm + defect.width_mm / 2
         ignored = any(
@@ -76,6 +84,7 @@ class StopRules:
         )
         return (
             ignored
+            or defect.doubtful
             or defect.id in self._excused
             or (defect.start_mark and not self._rules.start_marks)
         )
@@ -138,9 +147,7 @@ class StopRules:
             shadow=shadow,
             message=message,
         )
-        # Only a warp fault can stop the loom twice, and only if it really was stopped.
-        if shadow or reason != "warp":
-            _remember(self._spent, defect.id)
+        _remember(self._stopped_for, defect.id, reason)
         if shadow:
             state.counts_from_mm = self._account.odometer_mm
         else:
@@ -149,7 +156,7 @@ class StopRules:
         return stop
 
 
-def _remember(ids: dict[str, None], defect_id: str) -> None:
-    ids[defect_id] = None
+def _remember(ids: dict[str, _Note], defect_id: str, note: _Note) -> None:
+    ids[defect_id] = note
     if len(ids) > MOST_REMEMBERED:
         del ids[next(iter(ids))]

@@ -63,3 +63,39 @@ def test_the_oldest_and_the_excused_leave_their_lane():
     latest.forget("12")
     assert latest.count_in_lane(102.5, 5, 0) == 4
     assert latest.count_in_lane(102.5, 5, 13) == 2
+
+
+def running_warp(account, stops, to_mm):
+    """The stops for a warp fault that starts at 0, as the cloth moves on."""
+    found = []
+    while account.odometer_mm < to_mm:
+        account.odometer_mm += 10
+        found += stops.check([defect(1, 0, account.odometer_mm, kind="warp")], None)
+    return [(stop.reason, stop.shadow) for stop in found]
+
+
+def test_a_fault_that_still_runs_stops_the_loom_once_shadow_is_off():
+    stops = StopRules(Stops(shadow=True), Rules(), 0, account := Account())
+    assert running_warp(account, stops, 300) == [("warp", True)]
+    stops.configure(Stops(shadow=True, hole_larger_than_mm=5), Rules(), 0)
+    assert running_warp(account, stops, 400) == []
+    stops.configure(Stops(), Rules(), 0)
+    assert running_warp(account, stops, 410) == [("warp", False)]
+    assert account.stops.latched
+
+
+@pytest.mark.parametrize("shadow", [False, True])
+def test_a_fault_that_tipped_the_points_still_stops_the_loom_if_it_runs_on(shadow):
+    rules = Stops(shadow=shadow, points={"over": 1, "within_m": 1}, warp_longer_than_mm=200)
+    stops = StopRules(rules, Rules(), 0, account := Account())
+    assert running_warp(account, stops, 100) == [("points", shadow)]
+    stops.acknowledge(None)
+    assert running_warp(account, stops, 900) == [("warp", shadow)]
+
+
+def test_a_doubtful_defect_stops_nothing():
+    account = Account(odometer_mm=900)
+    stops = StopRules(Stops(points={"over": 1, "within_m": 1}), Rules(), 0, account)
+    band = defect(1, 0, 800, kind="area")
+    assert stops.check([band.model_copy(update={"doubtful": True})], None) == []
+    assert stops.check([band], None)
