@@ -54,30 +54,40 @@ def save_style(path: Path, style: Style, settings: Settings) -> None:
 
 def load_style(path: Path, model: str = MODEL_NAME, method: Options | None = None) -> StoredStyle:
     """Refuses a style of another model, or of another method if one is given."""
+    # Read first, so that an OSError is about the file, and never about what is in it.
+    with path.open("rb") as file:
+        data = file.read(2 * MOST_BYTES)
     try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(entry.file_size for entry in archive.infolist()) > MOST_BYTES:
-                raise ValueError("too large")
-            header = json.loads(archive.read("header.json"))
-            if header["format"] > FORMAT:
-                raise EdgedError(f"{path}: this style is from a newer edged. Upgrade edged.")
-            if header["model"] != model:
-                raise EdgedError(
-                    f"{path}: this style was taught with model {header['model']}, "
-                    f"not {model}. Use that model, or teach it again."
-                )
-            parts = [archive.read(str(n)) for n in range(len(archive.namelist()) - 1)]
-            version = header["format"]
-            style = _CODEC.decode(parts) if version == FORMAT else migrated(parts, version)
-            if not isinstance(style, Style):
-                raise TypeError("not a style")
-            if method and (difference := _difference(style.weave.method, method)):
-                raise EdgedError(f"{path}: it was taught with {difference}. Teach it again.")
-            return StoredStyle(style, float(header["mm_per_pixel"]), float(header["mm_per_line"]))
-    except (zipfile.BadZipFile, AttributeError, LookupError, TypeError, ValueError) as error:
+        entries = _unzipped(data)
+        header = json.loads(entries.pop("header.json"))
+        if header["format"] > FORMAT:
+            raise EdgedError(f"{path}: this style is from a newer edged. Upgrade edged.")
+        if header["model"] != model:
+            raise EdgedError(
+                f"{path}: this style was taught with model {header['model']}, "
+                f"not {model}. Use that model, or teach it again."
+            )
+        parts, version = [entries[str(n)] for n in range(len(entries))], header["format"]
+        style = _CODEC.decode(parts) if version == FORMAT else migrated(parts, version)
+        if not isinstance(style, Style):
+            raise TypeError("not a style")
+        if method and (difference := _difference(style.weave.method, method)):
+            raise EdgedError(f"{path}: it was taught with {difference}. Teach it again.")
+        return StoredStyle(style, float(header["mm_per_pixel"]), float(header["mm_per_line"]))
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
         raise DamagedStyleError(
             f"{path}: not a style, or a damaged one. Teach it again."
         ) from error
+
+
+def _unzipped(data: bytes) -> dict[str, bytes]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if sum(entry.file_size for entry in archive.infolist()) > MOST_BYTES:
+                raise ValueError("too large")
+            return {name: archive.read(name) for name in archive.namelist()}
+    except Exception as error:  # zipfile and each decompressor have their own errors for damage.
+        raise ValueError("not a whole zip file") from error
 
 
 def _difference(taught: Options, wanted: Options) -> str | None:
