@@ -126,8 +126,7 @@ class GenicamCamera(FeatureCamera):
     @rule
     def _counts_need_a_position(self) -> Conflicts:
         for key in ("counts_per_line", "counter_bits"):
-            default = GenicamCamera.model_fields[key].default
-            if not self.encoder_position and getattr(self, key) != default:
+            if not self.encoder_position and self.differs_from_default(key):
                 yield (key,), "needs encoder_position; add that, or remove this"
 
     @rule

@@ -4,8 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from edged.config.section import Section
+from edged.config.section import Conflicts, Section, rule
 from edged.config.values import AnyCase
+
+_YARD_MM = 914.4
 
 
 class Grading(Section):
@@ -36,9 +38,31 @@ class Grading(Section):
         default=5, ge=0, le=100, description="a roll with more than this uninspected is incomplete"
     )
 
+    @property
+    def unit_mm(self) -> float:
+        return 1000 if self.unit == "metres" else _YARD_MM
+
     @field_validator("length_steps_mm")
     @classmethod
     def _three_rising(cls, steps: tuple[float, ...]) -> tuple[float, ...]:
         if len(steps) != 3 or not steps[0] < steps[1] < steps[2]:
             raise ValueError("is not three rising lengths; write it like [75, 150, 230]")
         return steps
+
+    @rule
+    def _small_holes_need_a_size(self) -> Conflicts:
+        if not self.small_hole_mm and self.differs_from_default("small_hole_points"):
+            yield ("small_hole_points",), "needs small_hole_mm; add that, or remove this"
+
+    @rule
+    def _small_holes_score_differently(self) -> Conflicts:
+        cap = self.most_points_per_unit
+        if self.small_hole_mm and min(self.small_hole_points, cap) == min(self.hole_points, cap):
+            fix = "change small_hole_points, or remove this"
+            yield ("small_hole_mm",), f"does nothing, since all holes score the same; {fix}"
+
+    @rule
+    def _holes_score_within_the_cap(self) -> Conflicts:
+        cap = self.most_points_per_unit
+        if self.differs_from_default("hole_points") and self.hole_points > cap:
+            yield ("hole_points",), f"is over most_points_per_unit; use at most {cap}"

@@ -7,10 +7,12 @@ from pydantic import Field, ValidationError
 
 from edged.config.section import Section
 from edged.config.values import AnyCase
-from edged.detect.methods import NAMES, FeatureSet, Layer, Options
+from edged.detect.methods import METHODS, NAMES, FeatureSet, Layer, Options
 from edged.errors import UsageError
 
 MethodName = Annotated[Literal[NAMES], AnyCase]  # type: ignore[valid-type]
+_OF_LOW_RANK = ("layer", "features", "block_px", "dimensions", "sparsity")
+_READ_BY = {"texture": ("fuse_derf",), "low_rank": _OF_LOW_RANK, "dictionary": ("k",)}
 
 
 class MethodSettings(Section):
@@ -41,6 +43,14 @@ class MethodSettings(Section):
     k: int | None = Field(
         default=None, ge=1, le=16, description="dictionary: its atoms; learned if left out"
     )
+
+    def unused_by(self, method: str) -> list[str]:
+        """The keys that are set, and that this method does not read."""
+        used = {key for scorer in METHODS[method].scorers for key in _READ_BY.get(scorer, ())}
+        if self.features == "derf":
+            used.discard("layer")
+        keys = (key for keys in _READ_BY.values() for key in keys)
+        return [key for key in keys if key not in used and self.differs_from_default(key)]
 
     def options(self, name: str) -> Options:
         return Options(name=name, **self.model_dump())

@@ -70,6 +70,14 @@ class ModbusServer(Section):
             fix = "list the PLC's address under `allowed_peers`"
             yield ("listen",), f"{host} is beyond loopback, and Modbus has no passwords; {fix}"
 
+    @rule
+    def _a_peer_can_connect(self) -> Conflicts:
+        host = ipaddress.ip_address(host_and_port(self.listen)[0])
+        peers = [ipaddress.ip_network(peer) for peer in self.allowed_peers]
+        if host.is_loopback and peers and not any(host in p or p.is_loopback for p in peers):
+            fix = "set `listen` to this computer's address on their network"
+            yield ("allowed_peers",), f"cannot reach a server on {host}; {fix}"
+
 
 class Coil(Section):
     address: int = Field(ge=0, le=65535, description="the coil's address, counted from 0")
@@ -114,6 +122,11 @@ class ModbusClient(Section):
         for key in ("armed", "stop_on_failure"):
             if not self.stop_coil and getattr(self, key):
                 yield (key,), "acts on the stop coil; add `stop_coil`"
+
+    @rule
+    def _word_order_needs_registers(self) -> Conflicts:
+        if self.registers_at is None and self.differs_from_default("word_order"):
+            yield ("word_order",), "acts on the registers; add `registers_at`, or remove this"
 
     @rule
     def _something_to_write(self) -> Conflicts:

@@ -1,5 +1,6 @@
 """Every config key, with its type, bounds and default."""
 
+import math
 from itertools import combinations, pairwise
 from typing import Annotated, Literal
 
@@ -92,6 +93,11 @@ class Inspection(Section):
         if self.method_settings.c is not None:
             yield ("method_settings", "c"), "is for still images; set false_alarms_per_100m instead"
 
+    @rule
+    def _settings_suit_the_method(self) -> Conflicts:
+        for key in self.method_settings.unused_by(self.method):
+            yield ("method_settings", key), f"is not used by {self.method} here; remove it"
+
 
 class Plc(Section):
     modbus: ModbusServer | None = Field(default=None, description="a server that a PLC polls")
@@ -167,6 +173,27 @@ class Config(Section):
                 if value and value == getattr(other, key, None) and same_driver:
                     fix = "give each camera's own, which `edged cameras` lists"
                     yield ("cameras", index, key), f"is that of cameras[{first}] too; {fix}"
+
+    @rule
+    def _places_need_a_second_camera(self) -> Conflicts:
+        for key in ("offset_mm", "downstream_mm"):
+            if len(self.cameras) == 1 and getattr(self.cameras[0], key):
+                yield ("cameras", 0, key), "does nothing with one camera; remove it"
+
+    @rule
+    def _points_can_be_reached(self) -> Conflicts:
+        if points := self.stops.points:
+            units = math.ceil(round(1000 * points.within_m / self.grading.unit_mm, 9))
+            if points.over >= (most := units * self.grading.most_points_per_unit):
+                cause = f"{points.within_m:g} m can score at most {most} points"
+                fix = "lower it, or raise within_m or grading.most_points_per_unit"
+                yield ("stops", "points", "over"), f"can never be passed, since {cause}; {fix}"
+
+    @rule
+    def _small_holes_are_reported(self) -> Conflicts:
+        if 0 < self.grading.small_hole_mm < (least := self.inspection.smallest_defect_mm):
+            cause = f"no defect under inspection.smallest_defect_mm ({least:g}) is reported"
+            yield ("grading", "small_hole_mm"), f"does nothing, since {cause}; raise it"
 
     @rule
     def _a_port_each(self) -> Conflicts:

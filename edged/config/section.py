@@ -35,6 +35,9 @@ class Section(BaseModel):
         members = (member for base in reversed(cls.__mro__) for member in vars(base).values())
         return [member for member in members if isfunction(member) and hasattr(member, "is_rule")]
 
+    def differs_from_default(self, key: str) -> bool:
+        return bool(getattr(self, key) != type(self).model_fields[key].default)
+
     @model_validator(mode="before")
     @classmethod
     def _read_as_meant(cls, keys: object) -> object:

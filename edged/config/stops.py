@@ -1,5 +1,6 @@
 """When the loom is to stop."""
 
+from itertools import permutations
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field
@@ -51,3 +52,21 @@ class Stops(Section):
         default=(), max_length=100, description="lanes whose defects never stop the loom"
     )
     start_marks: bool = Field(default=False, description="whether start marks count towards stops")
+
+    @rule
+    def _start_marks_need_points(self) -> Conflicts:
+        if self.start_marks and not self.points:
+            yield ("start_marks",), "acts only on the `points` rule; add that, or remove this"
+
+    @rule
+    def _lanes_need_a_rule(self) -> Conflicts:
+        rules = self.warp_longer_than_mm, self.hole_larger_than_mm, self.repeat, self.points
+        if self.ignore_lanes and not any(rules):
+            yield ("ignore_lanes",), "does nothing while every rule for defects is off; remove it"
+
+    @rule
+    def _each_lane_adds_cloth(self) -> Conflicts:
+        for (index, lane), (other, outer) in permutations(enumerate(self.ignore_lanes), 2):
+            within = outer.from_mm <= lane.from_mm < lane.to_mm <= outer.to_mm
+            if within and (lane != outer or index > other):
+                yield ("ignore_lanes", index), f"lies within ignore_lanes[{other}]; remove it"
