@@ -1,31 +1,74 @@
 """Opens the loom's journal and account, whatever state a power cut or a bad disk left them in."""
 
 from contextlib import suppress
+from pathlib import Path
 
 from pydantic import ValidationError
 
 from edged.config import Config
-from edged.events import pictures
-from edged.events.database import DamagedError
-from edged.events.journal import Journal
+from edged.events import pictures, reserve, spare
+from edged.events.database import FILE_NAME, DamagedError
+from edged.events.journal import Checkpoint, Journal
 from edged.events.salvage import salvage_checkpoint, set_aside
 from edged.quality.account import Account
 
+# edged makes these only once it has a journal.
+_SIGNS_OF_A_RUN = spare.FILE_NAME, reserve.FILE_NAME, pictures.FOLDER
+
 
 def open_records(config: Config) -> tuple[Journal, Account]:
+    state_dir, saved = config.state_dir, spare.read_spare(config.state_dir)
+    if not _is_lost(state_dir) and (records := _open_existing(config, saved)):
+        return records
+    copy = saved.checkpoint if saved else None
+    account = _first_valid(spare.latest_checkpoint(state_dir), salvage_checkpoint(state_dir), copy)
+    reserve.Reserve(state_dir).release()  # A new journal needs room.
+    # Without the account, defects count from 1 again, and would show the old ones' pictures.
+    folder = set_aside(state_dir, *([] if account else [pictures.FOLDER, spare.FILE_NAME]))
+    journal = Journal(state_dir, config.loom)
+    journal.note_replacement(folder)
+    return journal, account or Account()
+
+
+def _is_lost(state_dir: Path) -> bool:
+    """SQLite would take either for a new database, and delete its log."""
+    try:
+        return (state_dir / FILE_NAME).stat().st_size == 0
+    except FileNotFoundError:
+        return any((state_dir / name).exists() for name in _SIGNS_OF_A_RUN)
+
+
+def _open_existing(config: Config, saved: spare.Saved | None) -> tuple[Journal, Account] | None:
     journal = None
     try:
         journal = Journal(config.state_dir, config.loom)
-        journal.last_seq()
-        return journal, Account.model_validate(journal.checkpoint() or {})
+        return journal, _account_of(journal, saved)
     except (DamagedError, ValidationError):
         if journal:
             journal.close()
-    account = None
-    with suppress(ValidationError):
-        account = Account.model_validate(salvage_checkpoint(config.state_dir))
-    # Without the account, defects count from 1 again, and would show the old ones' pictures.
-    folder = set_aside(config.state_dir, *([] if account else [pictures.FOLDER]))
-    journal = Journal(config.state_dir, config.loom)
-    journal.replaced = folder
-    return journal, account or Account()
+        return None
+
+
+def _account_of(journal: Journal, saved: spare.Saved | None) -> Account:
+    last_seq, checkpoint = journal.last_seq(), journal.checkpoint()
+    if saved is None:
+        return Account.model_validate(checkpoint or {})
+    if saved.journal != journal.id and checkpoint is None:
+        raise DamagedError  # All that it held was in its log, which is gone.
+    if saved.journal == journal.id and last_seq < saved.last_seq:
+        journal.damage = f"It lacks its events after {last_seq}, and goes on from there."
+        if not saved.batches:
+            # Its own account stays, so that the cloth of those events counts as downtime.
+            stops = {
+                key: value for key, value in (saved.checkpoint or {}).items() if key == "stops"
+            }
+            return Account.model_validate((checkpoint or {}) | stops)
+    waiting = saved.waiting(journal.id, last_seq)
+    return Account.model_validate((saved.checkpoint if waiting else checkpoint) or {})
+
+
+def _first_valid(*checkpoints: Checkpoint | None) -> Account | None:
+    for checkpoint in checkpoints:
+        with suppress(ValidationError):
+            return Account.model_validate(checkpoint)
+    return None

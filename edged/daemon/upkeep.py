@@ -49,9 +49,9 @@ class Upkeep:
             events += self._configure(notice.config) + self._supervisors(notice.alarms)
         if jump := self._clock.jump():
             events += self._passing("clock_jump", jump)
-        if folder := self._journal.replaced:
-            self._journal.replaced = None
-            events += self._passing("journal_damaged", f"The old one is in {folder}.")
+        if damage := self._journal.damage:
+            self._journal.damage = None
+            events += self._passing("journal_damaged", damage)
         for code, due in self._clears_at.items():
             if time.monotonic() >= due:
                 events += self._alarms.set(code, False)

@@ -1,6 +1,7 @@
-"""Events that wait in memory while the journal cannot be written."""
+"""Events that wait while the journal cannot be written."""
 
 from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import structlog
@@ -29,9 +30,17 @@ class Loss:
     def add(self, event: Event) -> None:
         self.count += 1
         if "y_mm" in event:
-            if not self.first or event["odometer_mm"] < self.first["odometer_mm"]:
-                self.first = event
-            self.end_mm = max(self.end_mm, event["odometer_mm"] + event["length_mm"])
+            self._cover(event, event["odometer_mm"] + event["length_mm"])
+
+    def include(self, other: "Loss") -> None:
+        self.count += other.count
+        if other.first:
+            self._cover(other.first, other.end_mm)
+
+    def _cover(self, first: Event, end_mm: float) -> None:
+        if not self.first or first["odometer_mm"] < self.first["odometer_mm"]:
+            self.first = first
+        self.end_mm = max(self.end_mm, end_mm)
 
     def notices(self) -> list[Journalled]:
         raised = Alarm(
@@ -55,11 +64,35 @@ class Batch:
     events: list[Event] = field(default_factory=list)
     checkpoint: Checkpoint | None = None
     loss: Loss | None = None
+    packed: bytes | None = None
+    """As the spare file holds it, until it changes."""
+
+    @property
+    def size(self) -> int:
+        """How many events the journal gets from it."""
+        return len(self.events) + (len(self.loss.notices()) if self.loss else 0)
+
+
+def condensed(batches: Iterable[Batch]) -> Batch:
+    """One batch with only their precious events, and a note of the rest."""
+    whole = Batch()
+    for batch in batches:
+        whole.checkpoint = batch.checkpoint or whole.checkpoint
+        for event in batch.events:
+            if event["topic"] in _PRECIOUS:
+                whole.events.append(event)
+            else:
+                whole.loss = whole.loss or Loss(event["time"])
+                whole.loss.add(event)
+        if batch.loss:
+            whole.loss = whole.loss or Loss(batch.loss.since)
+            whole.loss.include(batch.loss)
+    return whole
 
 
 class Backlog:
-    def __init__(self) -> None:
-        self.batches: deque[Batch] = deque()
+    def __init__(self, batches: Iterable[Batch] = ()) -> None:
+        self.batches = deque(batches)
 
     def count(self) -> int:
         return sum(len(batch.events) for batch in self.batches)
@@ -69,6 +102,7 @@ class Backlog:
         if not self.batches or (room > 0 and len(self.batches[-1].events) >= _BATCH_EVENTS):
             self.batches.append(Batch())
         batch = self.batches[-1]
+        batch.packed = None
         if checkpoint is not None:
             batch.checkpoint = checkpoint
         for event in events:

@@ -75,7 +75,8 @@ def explained(path: Path) -> Iterator[None]:
     except sqlite3.ProgrammingError:
         raise
     except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_ERROR:  # A table is missing.
+        # A table is missing, or there is no code, since Python itself met text that is not UTF-8.
+        if getattr(error, "sqlite_errorcode", sqlite3.SQLITE_ERROR) == sqlite3.SQLITE_ERROR:
             raise _damaged(path, error) from error
         raise (NoRoomError if error.sqlite_errorcode in _NO_ROOM else EdgedError)(
             f"{path}: cannot use the journal: {error}. Check the free space and permissions of "

@@ -30,8 +30,8 @@ class Journal:
 
     def __init__(self, state_dir: Path, loom: str) -> None:
         self.loom = loom
-        self.replaced: Path | None = None
-        """Where the damaged journal before this one was put."""
+        self.damage: str | None = None
+        """What has become of a damaged journal, in words, until that has been reported."""
         self.state_dir = state_dir
         self._path = state_dir / FILE_NAME
         self._db: sqlite3.Connection | None = None
@@ -120,10 +120,21 @@ class Journal:
         self.close()
         self._db = None
         with suppress(OSError):
-            self.replaced = set_aside(self.state_dir)
+            self.note_replacement(set_aside(self.state_dir))
         with self._writing() as db:
             self.id = _journal_id(db)
         self.write([], checkpoint)
+
+    def note_replacement(self, folder: Path) -> None:
+        self.damage = f"A new one has begun. What was left of the old one is in {folder}."
+
+    @property
+    def is_gone(self) -> bool:
+        """Whether the file was deleted or emptied, which an open connection does not notice."""
+        try:
+            return self._db is not None and self._path.stat().st_size == 0
+        except OSError as error:
+            return self._db is not None and isinstance(error, FileNotFoundError)
 
     def last_seq(self) -> int:
         with self._reading() as db:

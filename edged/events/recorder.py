@@ -16,10 +16,15 @@ from edged.events.pictures import Pictures
 from edged.events.reserve import Reserve
 from edged.events.salvage import is_damaged
 from edged.events.settings import MB, Settings
+from edged.events.spare import Spare, read_spare
 
 # The most that one call spends on making room or catching up, since a stop may be next.
 STEP_S = 0.05
 _LAST_TRY_S = 5
+# The spare copy is brought up to date this often, and at once for the topics that a person or a
+# PLC acts on. While the journal cannot be written it is the only copy, and gets every event.
+_SPARE_EVERY_S, _SPARE_EVERY_S_WHILE_BEHIND = 10, 1
+_SPARE_AT_ONCE = ("stop", "roll", "change")
 
 log = structlog.get_logger()
 
@@ -32,10 +37,18 @@ class Recorder:
         self._limit_bytes = settings.journal_limit_mb * MB
         self._fitted_at: int | None = None
         """The last seq at which the journal was within its limit."""
-        self._backlog = Backlog()
-        self._checkpoint = journal.checkpoint()
+        self._checkpoint = self._latest = journal.checkpoint()
+        """The last that the journal took, and the last that was given."""
         self._damaged = False
         self.last_seq = journal.last_seq()
+        saved = read_spare(journal.state_dir)
+        self._backlog = Backlog(saved.waiting(journal.id, self.last_seq) if saved else ())
+        if saved and (self.behind or self._latest is None):
+            self._latest = saved.checkpoint
+        self._spare = Spare(journal.state_dir)
+        self._spare_at, self._spare_is_old, self._spare_fails = 0.0, False, False
+        if not saved:  # Takes its space while there is some.
+            self._save_spare()
         self._reserve = Reserve(journal.state_dir)
         self._reserve.restore()
         self.pictures = Pictures(
@@ -59,7 +72,13 @@ class Recorder:
         threading.Thread(target=check, name="journal check", daemon=True).start()
 
     def record(self, bodies: Iterable[Journalled], checkpoint: Checkpoint | None) -> list[Event]:
-        events = self._stamp(bodies)
+        events = self._journal_or_queue(self._stamp(bodies), checkpoint)
+        self._latest, self._spare_is_old = checkpoint or self._latest, True
+        if any(self.behind or event["topic"] in _SPARE_AT_ONCE for event in events):
+            self._save_spare()
+        return events
+
+    def _journal_or_queue(self, events: list[Event], checkpoint: Checkpoint | None) -> list[Event]:
         if not self.behind:
             try:
                 return self._write(events, checkpoint, time.monotonic() + STEP_S)
@@ -71,6 +90,9 @@ class Recorder:
     def maintain(self) -> list[Event]:
         """One small step of catching up, or else of keeping within the limits."""
         written = self._catch_up(STEP_S)
+        every_s = _SPARE_EVERY_S_WHILE_BEHIND if self.behind else _SPARE_EVERY_S
+        if self._spare_is_old and time.monotonic() >= self._spare_at + every_s:
+            self._save_spare()
         try:
             self._replace_if_damaged()
             self.last_seq = self._journal.last_seq()
@@ -86,15 +108,26 @@ class Recorder:
     def close(self) -> list[Event]:
         self.pictures.close()
         written = self._catch_up(_LAST_TRY_S)
+        if self._spare_is_old:
+            self._save_spare()
         if self.behind:
-            log.error(
-                "stopping with events that were never journalled", count=self._backlog.count()
-            )
+            fate = "are lost" if self._spare_fails else "wait for the next start"
+            log.error(f"events that are not journalled {fate}", count=self._backlog.count())
         return written
+
+    def _save_spare(self) -> None:
+        self._spare_at, failed = time.monotonic(), self._spare_fails
+        try:
+            self._spare.save(self._journal.id, self.last_seq, self._latest, self._backlog.batches)
+            self._spare_is_old = self._spare_fails = False
+        except OSError as error:
+            self._spare_is_old = self._spare_fails = True
+            if not failed:
+                log.error("cannot keep the spare copy of the checkpoint", cause=str(error))
 
     def _catch_up(self, within_s: float) -> list[Event]:
         written: list[Event] = []
-        deadline = time.monotonic() + within_s
+        deadline, waiting = time.monotonic() + within_s, len(self._backlog.batches)
         with suppress(EdgedError):
             while self.behind and time.monotonic() < deadline:
                 batch = self._backlog.batches[0]
@@ -102,6 +135,8 @@ class Recorder:
                 events += self._stamp(batch.loss.notices() if batch.loss else [])
                 written += self._write(events, batch.checkpoint, deadline)
                 self._backlog.batches.popleft()
+        if len(self._backlog.batches) < waiting:
+            self._save_spare()
         return written
 
     def _write(
@@ -123,12 +158,15 @@ class Recorder:
         owned = [event | {"journal": self._journal.id} for event in events]
         written = self._journal.write(owned, checkpoint)
         self._checkpoint = checkpoint or self._checkpoint
+        self.last_seq += len(written)
         return written
 
     def _replace_if_damaged(self) -> None:
-        if self._damaged:
+        if self._damaged or self._journal.is_gone:
             self._damaged = False
             self._journal.start_afresh(self._checkpoint)
+            self.last_seq = 0
+            self._save_spare()
 
     def _stamp(self, bodies: Iterable[Journalled]) -> list[Event]:
         return [stamp(body, self._journal.loom, journal=self._journal.id) for body in bodies]

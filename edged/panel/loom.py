@@ -1,16 +1,13 @@
 """How things stand at the loom, as far as its events tell."""
 
 import asyncio
-import json
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from typing import Any
 
-from edged.errors import EdgedError
-from edged.events.database import FILE_NAME, snapshot
 from edged.events.messages import Event
+from edged.events.salvage import salvage_checkpoint
 from edged.outputs.link import Link, Subscription
 from edged.quality.alarms import ALARMS
 
@@ -78,10 +75,7 @@ class Loom:
 
     def account(self) -> dict[str, Any]:
         """The journal's checkpoint, or nothing while it cannot be read. It blocks."""
-        with suppress(EdgedError), snapshot(self._link.config.state_dir / FILE_NAME) as db:
-            [text] = db.execute("SELECT checkpoint FROM journal").fetchone()
-            return dict(json.loads(text or "{}"))
-        return {}
+        return salvage_checkpoint(self._link.config.state_dir) or {}
 
     def summary(self, account: dict[str, Any]) -> dict[str, Any]:
         """All that the page shows outside the roll's map."""

@@ -99,7 +99,7 @@ ALARMS = {
         "Put right what the message names, or else read the log.",
     ),
     "journal_damaged": (
-        "The journal was damaged, and a new one has begun.",
+        "The journal was damaged or lost.",
         "Check the disk, and check the roll and the style on the panel.",
     ),
     "clock_jump": (

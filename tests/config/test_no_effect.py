@@ -66,7 +66,9 @@ def test_defaults_that_are_written_out_and_keys_that_act_are_accepted(lines):
 @pytest.mark.parametrize("grading", ["{}", "{unit: yards}", "{most_points_per_unit: 9}"])
 def test_the_points_rule_is_refused_from_the_most_that_cloth_can_score(within_m, grading):
     def config(over):
-        return f"{START}grading: {grading}\nstops: {{points: {{over: {over}, within_m: {within_m}}}}}"
+        return (
+            f"{START}grading: {grading}\nstops: {{points: {{over: {over}, within_m: {within_m}}}}}"
+        )
 
     holes = [defect(at, at, kind="hole") for at in range(0, 10_000, 10)]
     most = points(holes, 0, 1000 * within_m, 0, rules_of(read(config(1)).grading))

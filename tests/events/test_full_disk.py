@@ -1,3 +1,4 @@
+import os
 import sqlite3
 from contextlib import closing
 
@@ -10,6 +11,8 @@ from edged.events.journal import FILE_NAME, Journal, read_events
 from edged.events.messages import Roll
 from edged.events.pictures import picture_path
 from edged.events.publisher import Publisher
+from edged.events.recorder import Recorder
+from edged.events.spare import Spare, latest_checkpoint, read_spare
 from tests.events.disk import SizeLimit, small_disk
 from tests.events.helpers import gaps, overheard, status, validate
 from tests.support.daemon import until
@@ -115,3 +118,63 @@ def test_past_the_bound_the_journal_says_what_was_lost(journal, settings, tmp_pa
     assert raised["message"].startswith("15 events")
     assert (cleared["code"], cleared["state"]) == ("events_lost", "cleared")
     assert (gap["y_mm"], gap["length_mm"], gap["reason"]) == (10, 15, "events_lost")
+
+
+def blocked(journal, monkeypatch):
+    def write(*_):
+        raise NoRoomError
+
+    monkeypatch.setattr(journal, "write", write)
+    monkeypatch.setattr("edged.events.recorder._LAST_TRY_S", 0)
+
+
+@pytest.mark.parametrize("batches_written", [0, 1, 3])
+def test_waiting_events_are_written_once_after_a_crash(
+    settings, tmp_path, monkeypatch, batches_written
+):
+    with Journal(tmp_path, "a") as journal:
+        journal.append(gaps(2), {"y": 0})
+        recorder, write = Recorder(journal, settings), journal.write
+        blocked(journal, monkeypatch)
+        sent = [recorder.record(gaps(200), {"y": y}) for y in (1, 2, 3)]
+        recorder.pictures.close()
+        assert latest_checkpoint(tmp_path) == {"y": 3}
+        for y, batch in enumerate(sent[:batches_written], 1):  # It dies while it catches up.
+            write(batch, {"y": y})
+    with Journal(tmp_path, "a") as journal, Publisher(journal, settings) as publisher:
+        catch_up(publisher)
+        assert journal.checkpoint() == {"y": 3}
+    places = [(event["y_mm"], event["time"]) for event in read_events(tmp_path, 2)]
+    assert places == [(event["y_mm"], event["time"]) for batch in sent for event in batch]
+
+
+def test_what_does_not_fit_the_spare_file_becomes_a_gap(settings, tmp_path, monkeypatch):
+    monkeypatch.setattr("edged.events.spare._MOST_BYTES", 16_000)
+    with Journal(tmp_path, "a") as journal, Publisher(journal, settings) as publisher:
+        blocked(journal, monkeypatch)
+        events = gaps(2000)
+        for first in range(0, 2000, 200):
+            publisher.publish(events[first : first + 200])
+        publisher.publish([Roll(roll="r", state="ended", length_m=1)], {"y": 1})
+    with Journal(tmp_path, "a") as journal, Publisher(journal, settings) as publisher:
+        catch_up(publisher)
+        assert journal.checkpoint() == {"y": 1}
+    *kept, roll, raised, _, gap = read_events(tmp_path)
+    assert kept
+    assert (roll["topic"], raised["code"]) == ("roll", "events_lost")
+    assert (gap["y_mm"], gap["length_mm"]) == (len(kept), 2000 - len(kept))
+
+
+def test_a_power_cut_while_the_spare_file_is_written_leaves_the_copy_before(tmp_path):
+    writer, path = Spare(tmp_path), tmp_path / "checkpoint.spare"
+    for y in range(3):
+        before = path.read_bytes() if y else b""
+        writer.save("j", 0, {"y": y}, [])
+    after = path.read_bytes()
+    assert read_spare(tmp_path).checkpoint == {"y": 2}
+    with path.open("r+b", buffering=0) as file:
+        for place in range(len(after) // 2, len(after) // 2 + 200):
+            if before[place] != after[place]:
+                os.pwrite(file.fileno(), before[place : place + 1], place)
+                assert read_spare(tmp_path).checkpoint == {"y": 1}
+                os.pwrite(file.fileno(), after[place : place + 1], place)
