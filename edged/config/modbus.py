@@ -92,7 +92,7 @@ class ModbusClient(Section):
     unit_id: int = Field(default=1, ge=0, le=255, description="the unit id to write to")
     armed: bool = Field(default=False, description="whether the stop coil is written at all")
     stop_coil: Coil | None = Field(default=None, description="the relay that stops the loom")
-    light_coil: Coil | None = Field(default=None, description="on for a stop or an alarm")
+    light_coil: Coil | None = Field(default=None, description="on for a stop, an alarm or a bypass")
     healthy_coil: Coil | None = Field(default=None, description="on while edged is working")
     stop_on_failure: bool = Field(
         default=False, description="whether edged's own failure stops the loom"

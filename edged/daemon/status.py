@@ -58,4 +58,6 @@ class StatusReporter:
     def _state(self, answering: bool) -> str:
         if not answering or self._inspection.blind or _NO_PICTURE & set(self._account.alarms):
             return "fault"
+        if self._inspection.bypass:
+            return "bypass"
         return "standing" if self._board.standing else self._inspection.state

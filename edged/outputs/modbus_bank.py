@@ -17,7 +17,8 @@ from edged.outputs.modbus_defects import DefectQueue
 from edged.outputs.modbus_errands import AlarmKeeper, Messenger, StopAcknowledger
 from edged.outputs.modbus_map import REGISTERS, SIZE, WRITABLE, encode
 from edged.outputs.modbus_memory import Memory
-from edged.outputs.modbus_view import View
+from edged.outputs.modbus_status import StatusRegisters
+from edged.outputs.plc_view import View
 
 REPEAT_LOOM_RUNNING_S = 3
 
@@ -28,7 +29,8 @@ class Bank:
     def __init__(self, link: Link, settings: ModbusServer, memory: Memory) -> None:
         self._settings = settings
         self._lock = threading.Lock()
-        self._view = View(link.config)
+        self._view = View(link.config.state_dir)
+        self._status = StatusRegisters(link.config.stops.shadow)
         self._defects = DefectQueue(settings.defect_queue, memory)
         self._commands = Commands(link, memory)
         self._acknowledger = StopAcknowledger(link)
@@ -45,7 +47,8 @@ class Bank:
         if address + count > SIZE:
             return ExcCodes.ILLEGAL_ADDRESS
         with self._lock:
-            values = self._view.values() | self._defects.values() | self._commands.values()
+            values = self._status.values(self._view)
+            values |= self._defects.values() | self._commands.values()
             words = encode(values, self._settings.word_order)
             return [self._written.get(at, words[at]) for at in range(address, address + count)]
 

@@ -13,7 +13,8 @@ from edged.outputs.link import Link, Subscription
 from edged.outputs.modbus_coils import Coils
 from edged.outputs.modbus_errands import AlarmKeeper, StopAcknowledger
 from edged.outputs.modbus_map import REGISTERS, STATUS_SIZE, encode
-from edged.outputs.modbus_view import View
+from edged.outputs.modbus_status import StatusRegisters
+from edged.outputs.plc_view import View
 
 # A peer that closes a connection now and then is no cause for an alarm.
 FAILED_CYCLES_FOR_ALARM = 2
@@ -27,7 +28,7 @@ def run(link: Link) -> None:
     logging.getLogger("pymodbus").setLevel(logging.CRITICAL + 1)
     if settings.stop_coil and not settings.armed:
         structlog.get_logger().warning("plc.modbus_client is not armed, so it stops no loom")
-    subscription, view = Subscription(link), View(link.config)
+    subscription, view = Subscription(link), View(link.config.state_dir)
     writer, alarm = _Writer(link, settings), AlarmKeeper(link, "plc_unreachable")
     due, failures = 0.0, 0
     while not link.finished():
@@ -55,6 +56,7 @@ class _Writer:
         # No retries: the next cycle is one, and has fresher values.
         self._peer = ModbusTcpClient(host, port=port, timeout=settings.timeout_s, retries=0)
         self._coils = Coils(settings, link.config.stops.shadow)
+        self._status = StatusRegisters(link.config.stops.shadow)
         self._acknowledger = StopAcknowledger(link)
         self._acknowledge_held: int | None = None
         self._refusals: list[str] = []
@@ -83,7 +85,8 @@ class _Writer:
                 signal.delivered(time.monotonic())
 
     def _exchange_registers(self, view: View, base: int) -> None:
-        words, unit = encode(view.values(), self._settings.word_order), self._settings.unit_id
+        words = encode(self._status.values(view), self._settings.word_order)
+        unit = self._settings.unit_id
         for first, end in ((0, ACKNOWLEDGE), (ACKNOWLEDGE + 1, STATUS_SIZE)):
             answer = self._peer.write_registers(base + first, words[first:end], device_id=unit)
             self._accepted(answer, f"registers {base + first}-{base + end - 1}")

@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 
 from edged.config.modbus import Coil, ModbusClient
-from edged.outputs.modbus_view import View
+from edged.outputs.plc_view import View
 
 
 class Signal:
@@ -49,11 +49,12 @@ class Coils:
 
     def levels(self, view: View, now: float) -> list[tuple[Signal, bool]]:
         """The stop comes first."""
-        failed = view.state == "fault"
+        failed = view.state in ("fault", "stopped")
+        trouble = failed or view.alarms or view.state == "bypass"
         stop = view.latched or ("failure" if failed and self._stop_on_failure else None)
         causes = (
             (self._stop, stop),
             (self._healthy, None if failed or view.state == "starting" else "working"),
-            (self._light, view.latched or ("trouble" if failed or view.alarms else None)),
+            (self._light, view.latched or ("trouble" if trouble else None)),
         )
         return [(signal, signal.level(cause, now)) for signal, cause in causes if signal]

@@ -48,7 +48,7 @@ def _codes(names: Iterable[str]) -> str:
 
 _REGISTERS = (
     Register(0, "heartbeat", "Counts at least twice a second, only while every stage answers"),
-    Register(1, "state", _codes(STATES)),
+    Register(1, "state", f"{_codes(STATES)} or bypass"),
     Register(2, "stop_request", "1 until the stop is acknowledged"),
     Register(3, "stop_reason", _codes(REASONS)),
     Register(4, "stop_number", "Of the latest stop"),

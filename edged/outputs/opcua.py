@@ -12,6 +12,7 @@ from edged.outputs.opcua_events import Notifier
 from edged.outputs.opcua_methods import add_methods
 from edged.outputs.opcua_server import build_server
 from edged.outputs.opcua_variables import Variables
+from edged.outputs.plc_view import View
 
 NAMESPACE = "urn:edged:loom"
 _POLL_S = 0.2
@@ -35,12 +36,14 @@ async def _serve(link: Link) -> None:
     variables = await Variables.create(server, loom, link.config.loom)
     notifier = await Notifier.create(server, loom, link.config.loom)
     await add_methods(loom, link)
+    view = View(link.config.state_dir)
+    await variables.show(view)
     async with server:
-        await _follow(link, variables, notifier)
+        await _follow(link, view, variables, notifier)
         await asyncio.sleep(_FAREWELL_S)
 
 
-async def _follow(link: Link, variables: Variables, notifier: Notifier) -> None:
+async def _follow(link: Link, view: View, variables: Variables, notifier: Notifier) -> None:
     loop, began = asyncio.get_running_loop(), time.monotonic()
     with ThreadPoolExecutor(1) as thread:  # A subscription blocks, and belongs to one thread.
         subscription = await loop.run_in_executor(thread, Subscription, link)
@@ -48,12 +51,10 @@ async def _follow(link: Link, variables: Variables, notifier: Notifier) -> None:
             link.beat()
             finished = link.finished()
             events = await loop.run_in_executor(thread, subscription.receive, _POLL_S)
-            status = subscription.status
-            if status and (subscription.healthy or status["state"] == "stopped"):
-                state = status["state"]
-            else:
-                state = "starting" if time.monotonic() - began < STALE_S and not status else "fault"
-            await variables.show(state, status)
+            view.update(subscription.status, subscription.healthy)
+            if not view.status and time.monotonic() - began >= STALE_S:
+                view.state = "fault"
+            await variables.show(view)
             for event in events:
                 if not event.get("late"):  # That one went out already, while the disk was full.
                     await notifier.announce(event)

@@ -6,6 +6,7 @@ from typing import Self, cast
 from asyncua import Node, Server, ua
 
 from edged.events.messages import Event
+from edged.outputs.plc_view import View
 
 _Type = ua.VariantType
 VARIABLES = {
@@ -54,9 +55,10 @@ class Variables:
         await variables._write({"Name": loom_name, "State": "starting"})
         return variables
 
-    async def show(self, state: str, status: Event | None) -> None:
-        """`status` is the last one heard, however old, so a stop outlasts a judge's restart."""
-        await self._write({"State": state} | (_values(status) if status else {}))
+    async def show(self, view: View) -> None:
+        stop = _stop_values(view) if view.status or view.stop else {}
+        rest = _values(view.status) if view.status else {}
+        await self._write({"State": view.plc_state} | stop | rest)
 
     async def _write(self, values: dict[str, object]) -> None:
         now = datetime.now(UTC)
@@ -69,14 +71,19 @@ class Variables:
                 await self._server.write_attribute_value(child_of(self._loom, name)[0], data)
 
 
-def _values(status: Event) -> dict[str, object]:
-    stop = status["stop"]
+def _stop_values(view: View) -> dict[str, object]:
+    stop = view.stop
     return {
-        "Heartbeat": status["heartbeat"] % 2**32,
-        "StopNumber": stop["number"] if stop else status["last_stop"],
+        "StopNumber": view.stop_number,
         "StopReason": stop["reason"] if stop else "",
         "StopMessage": stop["message"] if stop else "",
         "StopRequested": stop is not None,
+    }
+
+
+def _values(status: Event) -> dict[str, object]:
+    return {
+        "Heartbeat": status["heartbeat"] % 2**32,
         "Alarms": status["alarms"],
         "AlarmCount": len(status["alarms"]),
         "Bypass": status["bypass"],

@@ -11,7 +11,7 @@ from edged.events.messages import StopReason
 from edged.panel.loom import Loom
 from edged.quality.alarms import ALARMS
 
-STATES = ("starting", "teaching", "inspecting", "standing", "fault", "stopped")
+STATES = ("starting", "teaching", "inspecting", "standing", "bypass", "fault", "stopped")
 KINDS = ("warp", "weft", "hole", "spot", "area")
 
 

@@ -16,7 +16,7 @@ from asyncua.crypto.security_policies import SecurityPolicyBasic256Sha256
 from edged.keys import OPCUA_CERTIFICATE, OPCUA_KEY, make_keys
 from edged.outputs import modbus_client, modbus_server, mqtt
 from edged.outputs.modbus_map import REGISTERS
-from edged.outputs.modbus_view import View
+from edged.outputs.plc_view import View
 from tests.outputs.test_modbus_server import READ_STATE, closed
 from tests.outputs.test_mqtt import Judge, Mosquitto, at
 from tests.outputs.test_opcua import configure, output_alone

@@ -104,3 +104,9 @@ def test_loom_running_is_passed_on_only_once_the_plc_has_said_it(tmp_path):
         bank.write(REGISTERS["loom_running"].address, [word])
         until(lambda word=word: bank.update([], None, False) or len(sent) >= 2 - word)
     assert sent == [LoomRunning(running=True), LoomRunning(running=False)]
+
+
+def test_a_bypass_lights_the_lamp_and_is_no_failure():
+    keys = {f"{name}_coil": {"address": n} for n, name in enumerate(["stop", "healthy", "light"])}
+    cycle = coils(armed=True, stop_on_failure=True, **keys)
+    assert cycle(state="bypass") == {0: False, 1: True, 2: True}

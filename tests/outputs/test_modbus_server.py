@@ -12,6 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
 
+from edged.control import Bypass, send_command
 from edged.outputs.modbus_map import REGISTERS, alarm_bits
 from tests.support.daemon import edged, free_port, journal, running, until, write_config
 
@@ -114,6 +115,15 @@ def test_commands_have_results(plc):
     assert plc.command(1, 4, b"\xff") == 3
     until(lambda: plc["state"] == 2)
     assert plc.command(2, 5, b"taught-1") == 1
+
+
+def test_a_bypass_does_not_read_as_inspecting(plc):
+    until(lambda: plc["state"] == 2)
+    send_command(plc.config.parent / "state", Bypass(minutes=5))
+    seen = until(lambda: (registers := plc.all()).get("mode") == 2 and registers)
+    assert seen["state"] == 4
+    send_command(plc.config.parent / "state", Bypass(minutes=0))
+    until(lambda: plc["state"] == 2)
 
 
 def test_a_plc_heartbeat_that_stands_still_is_an_alarm(plc):

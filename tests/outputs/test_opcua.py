@@ -22,6 +22,7 @@ from edged.events.messages import Defect, Status, Stop, stamp
 from edged.keys import OPCUA_CERTIFICATE, OPCUA_KEY, OPCUA_PASSWORD, make_keys
 from edged.outputs import opcua
 from edged.outputs.link import Link
+from tests.daemon.test_latch import latch
 from tests.support.daemon import free_port, journal, running, until, write_config
 from tests.support.prepare import NODE_FOLDER
 
@@ -203,6 +204,19 @@ def test_bursts_bad_requests_and_a_silent_judge(tmp_path, ask):
 
         until(lambda: ask("read", "State") == "fault")
         assert ask("read", "StopRequested")
+
+
+def test_a_latched_stop_shows_with_no_judge_and_a_bypass_is_not_inspecting(tmp_path, ask):
+    config, _, url = configure(tmp_path)
+    latch(load_config(config))
+    with output_alone(config) as publish:
+        ask("connect", url)
+        names = ("StopRequested", "StopNumber", "StopReason")
+        assert [ask("read", name) for name in names] == [True, 7, "hole"]
+        moving = {"position_mm": 12, "speed_m_per_min": 1, "provider": None, "open_defects": 0}
+        publish(Status(state="bypass", bypass=True, **moving))
+        until(lambda: ask("read", "Bypass"))
+        assert (ask("read", "State"), ask("read", "StopRequested")) == ("fault", False)
 
 
 def run_without_a_judge(config):

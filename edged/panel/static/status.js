@@ -8,6 +8,7 @@ const STATES = {
   teaching: ["Teaching", "Learning the cloth, and inspecting it meanwhile."],
   inspecting: ["Inspecting", ""],
   standing: ["Loom standing", ""],
+  bypass: ["Bypassed", "The cloth is not being checked."],
   fault: ["Not inspecting", "The cloth is not being checked."],
   stopped: ["Shut down", "The cloth is not being checked."],
 };
@@ -28,7 +29,7 @@ function headline() {
   const { state, status, healthy, alarms } = shown.loom;
   const silent = !healthy && state === "fault" ? " A part of edged does not answer, so what is shown is old." : "";
   if (status?.stop) return ["stop", "Stop", status.stop.message + silent];
-  if (status?.bypass && healthy) return ["bypass", "Bypassed", STATES.fault[1]];
+  if (status?.bypass && healthy) return ["bypass", ...STATES.bypass];
   const [word, explanation] = STATES[state];
   if (alarms.length && state !== "fault") return ["warning", word, alarms[0].message];
   return [state, word, explanation + silent];

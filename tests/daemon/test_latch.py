@@ -1,0 +1,125 @@
+"""A latched stop outlasts a full disk and a lost journal."""
+
+import os
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from edged.config import load_config
+from edged.control import Acknowledge, send_command
+from edged.daemon.records import open_records
+from edged.events.journal import FILE_NAME, read_events, read_head
+from edged.events.messages import Stop
+from edged.events.recorder import Recorder
+from edged.outputs.plc_view import View
+from edged.quality.account import Account, StopAccount
+from tests.daemon.test_recovery import LIVE, ONE, alarm
+from tests.events.disk import SizeLimit, small_disk
+from tests.events.helpers import gaps, overheard
+from tests.support.daemon import journal, running, until, write_config
+
+STOPPING = {"stops": {"warp_longer_than_mm": 20}, "inspection": ONE, "fell_to_camera_mm": 1e5}
+STOP = Stop(number=7, reason="hole", defect="3", state="requested", shadow=False, message="")
+
+
+def test_a_stop_and_waiting_events_outlast_a_kill_on_a_full_disk(tmp_path):
+    with small_disk(tmp_path / "state") as disk:
+        if isinstance(disk, SizeLimit):
+            pytest.skip("needs a file system of its own, and mounting is not allowed")
+        calm = {"warp_longer_than_mm": "off", "hole_larger_than_mm": "off"}
+        with running(write_config(tmp_path, LIVE, **STOPPING | {"stops": calm})) as daemon:
+            assert daemon.stop() == 0
+        disk.exhaust()
+        config = write_config(tmp_path, LIVE, **STOPPING)
+        with overheard(load_config(config).events.publish) as heard:
+            with running(config):
+                [stop] = until(lambda: [event for event in heard if event["topic"] == "stop"])
+                waiting = [event for event in heard if event.get("journalled") is False]
+            assert stop in waiting
+            assert View(disk.folder).latched == 1
+            with running(config):
+                assert send_command(disk.folder, Acknowledge()) == "Stop 1 is cleared."
+                disk.free()
+                until(lambda: journal(config, "stop", "acknowledged"))
+        written = [event | {"seq": 0} for event in journal(config)]
+        for event in waiting:
+            del event["journalled"]
+            assert written.count(event | {"late": True, "seq": 0}) == 1
+
+
+def test_a_journal_cut_to_nothing_is_an_alarm_and_the_stop_stays(tmp_path):
+    config = write_config(tmp_path, LIVE, **STOPPING)
+    with running(config):
+        until(lambda: journal(config, "stop") and journal(config)[-1]["topic"] != "stop")
+    os.truncate(tmp_path / "state" / FILE_NAME, 0)
+    with running(config):
+        until(lambda: alarm(config, "journal_damaged"))
+        assert send_command(tmp_path / "state", Acknowledge()) == "Stop 1 is cleared."
+
+
+@pytest.fixture
+def config(tmp_path):
+    return load_config(write_config(tmp_path, LIVE))
+
+
+def latch(config, then=lambda recorder: None):
+    records, _ = open_records(config)
+    account = Account(roll="R", stops=StopAccount(number=7, latched=STOP))
+    with records:
+        assert records.damage is None
+        recorder = Recorder(records, config.events)
+        recorder.record([STOP], account.model_dump(mode="json"))
+        then(recorder)
+        recorder.close()
+    return records
+
+
+def rot_text(path):
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("UPDATE journal SET checkpoint = CAST(x'7bff7d' AS TEXT)")
+
+
+LOSSES = {
+    "emptied": lambda path: os.truncate(path, 0),
+    "deleted": os.unlink,
+    "cut short": lambda path: os.truncate(path, 1000),
+    "not text": rot_text,
+}
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_every_loss_of_the_journal_is_noticed_at_the_start(config, loss):
+    latch(config)
+    LOSSES[loss](config.state_dir / FILE_NAME)
+    assert View(config.state_dir).latched == 7
+    records, account = open_records(config)
+    records.close()
+    assert "damaged-1" in records.damage
+    assert (account.roll, account.stops.latched) == ("R", STOP)
+
+
+@pytest.mark.parametrize("loss", ["emptied", "deleted"])
+def test_a_journal_that_is_lost_while_it_is_open_is_replaced(config, loss):
+    def lose(recorder):
+        LOSSES[loss](config.state_dir / FILE_NAME)
+        recorder.record(gaps(1), None)
+
+    assert "damaged-1" in latch(config, lose).damage
+    assert [event["topic"] for event in read_events(config.state_dir)] == ["gap"]
+    assert View(config.state_dir).latched == 7
+
+
+def test_a_journal_that_has_gone_back_in_time_is_kept_and_so_is_the_stop(config, tmp_path):
+    with open_records(config)[0] as records:
+        records.append(gaps(1), {"roll": "Q"})
+    shutil.copy(config.state_dir / FILE_NAME, tmp_path)
+    latch(config)
+    shutil.copy(tmp_path / FILE_NAME, config.state_dir)
+    assert View(config.state_dir).latched == 7
+    records, account = open_records(config)
+    records.close()
+    assert "after 1" in records.damage
+    assert (account.roll, account.stops.latched) == ("Q", STOP)
+    assert read_head(config.state_dir).last_seq == 1
