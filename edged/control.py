@@ -16,6 +16,7 @@ from edged.errors import EdgedError
 
 SOCKET_NAME = "control"
 TIMEOUT_S = 15
+LENGTH_WRAPS_AT_MM = 2**32
 
 
 class _Command(BaseModel):
@@ -93,6 +94,13 @@ class LoomRunning(_Command):
     running: bool
 
 
+class ClothLength(_Command):
+    """The PLC's own count of all cloth. Say it again about once a second."""
+
+    command: Literal["cloth_length"] = "cloth_length"
+    mm: int = Field(ge=0, lt=LENGTH_WRAPS_AT_MM)
+
+
 class SetAlarm(_Command):
     """For an output's own trouble."""
 
@@ -104,7 +112,8 @@ class SetAlarm(_Command):
 
 StyleCommand = ChooseStyle | AdoptStyle | Teach | AcceptLane | ListStyles
 Tuning = MarkFalseAlarm | SetSensitivity | PreviewSensitivity
-Command = StyleCommand | Tuning | Acknowledge | NewRoll | Bypass | LoomRunning | SetAlarm
+Report = LoomRunning | ClothLength | SetAlarm
+Command = StyleCommand | Tuning | Report | Acknowledge | NewRoll | Bypass
 COMMANDS: TypeAdapter[Command] = TypeAdapter(Annotated[Command, Field(discriminator="command")])
 
 

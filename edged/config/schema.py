@@ -133,6 +133,9 @@ class Config(Section):
     standing_alarm_minutes: float = Field(
         default=30, gt=0, le=1_000_000, description="how long cloth may stand before an alarm"
     )
+    switched_off_with_loom: Annotated[Literal["computer", "camera", "nothing"], AnyCase] = Field(
+        default="computer", description="what loses its power when the loom is switched off"
+    )
     stops: Stops = Field(default_factory=Stops, description="when the loom is to stop")
     grading: Grading = Field(default_factory=Grading, description="how rolls are graded")
     plc: Plc = Field(default_factory=Plc, description="outputs to PLCs")

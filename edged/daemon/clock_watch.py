@@ -1,7 +1,9 @@
-"""Notices when the wall clock is set, which changes nothing but the times on events."""
+"""Tells how long edged was down, and notices when the wall clock is set."""
 
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 
 LEAST_JUMP_S = 5
 
@@ -22,3 +24,13 @@ class ClockWatch:
         if abs(jump := self._offset - earlier) < LEAST_JUMP_S:
             return None
         return f"It went {'forward' if jump > 0 else 'back'} by {abs(jump):.0f} s."
+
+
+def boot_id() -> str | None:
+    with suppress(OSError):
+        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    return None
+
+
+def uptime_s() -> float:
+    return time.clock_gettime(time.CLOCK_BOOTTIME)

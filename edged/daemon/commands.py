@@ -4,6 +4,7 @@ import time
 
 from edged import control
 from edged.daemon.inspection import Inspection
+from edged.daemon.outage_watch import OutageWatch
 from edged.daemon.style_keeper import StyleKeeper
 from edged.daemon.tuner import Tuner
 from edged.events.messages import Journalled
@@ -13,7 +14,10 @@ _RUNNING_HOLDS_S = 30
 
 
 class Commands:
-    def __init__(self, inspection: Inspection, styles: StyleKeeper, tuner: Tuner) -> None:
+    def __init__(
+        self, inspection: Inspection, styles: StyleKeeper, tuner: Tuner, outages: OutageWatch
+    ) -> None:
+        self._outages = outages
         self._tuner = tuner
         self._inspection = inspection
         self._styles = styles
@@ -21,6 +25,11 @@ class Commands:
         self._began = time.monotonic()
         self._bypass_ends = 0.0
         self._running_since = self._running_until = 0.0
+
+    @property
+    def loom_runs(self) -> bool:
+        """Whether a PLC says so."""
+        return time.monotonic() < self._running_until
 
     def obey(self, command: control.Command) -> tuple[list[Journalled], str]:
         """The events that follow from it, and the answer."""
@@ -46,6 +55,9 @@ class Commands:
                     self._running_since = now
                 self._running_until = now + _RUNNING_HOLDS_S * command.running
                 return [], "Noted."
+            case control.ClothLength():
+                self._outages.count("plc", command.mm, control.LENGTH_WRAPS_AT_MM)
+                return [], "Noted."
             case control.SetAlarm():
                 return inspection.alarms.set(command.code, command.raised, command.detail), "Noted."
         if isinstance(command, control.Tuning):
@@ -57,7 +69,7 @@ class Commands:
         inspection, now = self._inspection, time.monotonic()
         events = inspection.set_bypass(False) if now >= self._bypass_ends else []
         silent = now - max(last_lines_at, self._running_since) > NO_LINES_S
-        broken = silent and now < self._running_until and not inspection.bypass
+        broken = silent and self.loom_runs and not inspection.bypass
         stood_s = now - max(last_lines_at, self._began)
         standing = stood_s > 60 * inspection.config.standing_alarm_minutes
         lost = bool(camera_trouble)

@@ -12,6 +12,7 @@ from edged.daemon.commands import Commands
 from edged.daemon.desk import Desk
 from edged.daemon.inspection import Inspection, inspection_for
 from edged.daemon.live_view import LiveView
+from edged.daemon.outage_watch import Motion, OutageWatch
 from edged.daemon.records import open_records
 from edged.daemon.stage import Stage
 from edged.daemon.status import StatusReporter
@@ -29,7 +30,7 @@ from edged.features.network import Network
 STATUS_S = 0.3
 # Even on a standing loom, so that the next start can tell how long edged was down.
 _SAVE_S = 60
-_UNLOGGED = "loom_running", "set_alarm", "list_styles", "preview_sensitivity"
+_UNLOGGED = "loom_running", "cloth_length", "set_alarm", "list_styles", "preview_sensitivity"
 # ZeroMQ subscribers that were already waiting retry every 0.1 to 0.2 s.
 _SUBSCRIBERS_JOIN_S = 0.25
 
@@ -69,14 +70,15 @@ class _Judge:
         shelf = Shelf(config.state_dir, inspection.settings, inspection.memory.network.name)
         self._styles = StyleKeeper(shelf, inspection)
         tuner = Tuner(inspection)
-        self._commands = Commands(inspection, self._styles, tuner)
+        self._outages = OutageWatch(inspection.ledger)
+        self._commands = Commands(inspection, self._styles, tuner, self._outages)
         self._status = StatusReporter(stage, inspection, tuner)
         self._upkeep = Upkeep(stage, journal, inspection, self._styles, tuner)
         self._opening = self._upkeep.start(not (stage.board.restarts and resumes(config.cameras)))
         inspection.watcher = LiveView(stage).show
         self._results = Queue(stage, "results", sends=False, binds=True)
         self._credits = Queue(stage, "credits", sends=True, binds=False)
-        self._saved_mm = self._account.odometer_mm
+        self._saved = self._progress()
         self._status_due = self._save_due = 0.0
 
     def run(self, desk: Desk) -> None:
@@ -115,7 +117,8 @@ class _Judge:
             self._stage.board.judged = True
             return False
         verdict = job.verdict if job.generation == memory.generation else None
-        self._publish(inspection.take(job.item, verdict) + self._styles.save_changes())
+        events = self._outages.before(job.item, bool(self._stage.board.camera_trouble))
+        self._publish(events + inspection.take(job.item, verdict) + self._styles.save_changes())
         if harness := self._stage.harness:
             harness.judged(self._account.line)
         self._credits.send(Credit(memory.style, memory.generation))
@@ -137,14 +140,24 @@ class _Judge:
         )
         events += alarms.set("disk_full", self._publisher.disk_is_full)
         events += self._upkeep.tick()
-        moved = self._account.odometer_mm != self._saved_mm
-        self._publish(events, always=moved or now >= self._save_due)
+        events += self._outages.tick(self._motion(), self._inspection.config)
+        self._publish(events, always=self._progress() != self._saved or now >= self._save_due)
         self._publisher.publish_status(self._status.report())
+
+    def _motion(self) -> Motion:
+        board, alarms = self._stage.board, self._account.alarms
+        # A bad picture does not change either, whatever the cloth does.
+        standing = board.standing and not (self._inspection.blind or self._commands.loom_runs)
+        return Motion(standing, board.last_lines_at, "camera_lost" in alarms, "no_lines" in alarms)
+
+    def _progress(self) -> tuple[object, ...]:
+        """The account is saved when any of this changes."""
+        return self._account.odometer_mm, self._account.standing, self._account.outage is None
 
     def _publish(self, bodies: list[Journalled], *, always: bool = False) -> None:
         if not bodies and not always:
             return
-        self._saved_mm, self._save_due = self._account.odometer_mm, time.monotonic() + _SAVE_S
+        self._saved, self._save_due = self._progress(), time.monotonic() + _SAVE_S
         self._account.saved_at = datetime.now(UTC)
         events = self._publisher.publish(bodies, self._account.model_dump(mode="json"))
         if any(isinstance(body, Stop) for body in bodies):

@@ -4,7 +4,7 @@ import time
 
 from edged.config import Config
 from edged.config.reload import changed_keys
-from edged.daemon.clock_watch import ClockWatch
+from edged.daemon.clock_watch import ClockWatch, boot_id, uptime_s
 from edged.daemon.inspection import Inspection
 from edged.daemon.stage import Stage
 from edged.daemon.style_keeper import StyleKeeper
@@ -35,12 +35,22 @@ class Upkeep:
 
     def start(self, cloth_missed: bool) -> list[Journalled]:
         stage = self._stage
-        events = self._inspection.start(cloth_missed, self._clock.downtime_s)
+        events = self._start_inspection(cloth_missed)
         events += self._tuner.configure(stage.config)
         events += self._styles.start(stage.config.inspection.style, not stage.board.restarts)
         if stage.board.restarts:
             events += self._passing("restarted", "")
         return events + self._supervisors(stage.alarms)
+
+    def _start_inspection(self, cloth_missed: bool) -> list[Journalled]:
+        ledger, downtime_s = self._inspection.ledger, self._clock.downtime_s
+        earlier, ledger.account.boot_id = ledger.account.boot_id, boot_id()
+        was_off = earlier not in (None, ledger.account.boot_id)
+        if not (was_off and self._stage.config.switched_off_with_loom == "computer"):
+            return self._inspection.start(cloth_missed, downtime_s)
+        events = self._inspection.start(cloth_missed, 0)
+        ledger.outages.extend(downtime_s, uptime_s())
+        return events
 
     def tick(self) -> list[Journalled]:
         events: list[Journalled] = []

@@ -31,12 +31,25 @@ def describe(event: Event) -> str:
     return printable(line)
 
 
+def gap_notes(gap: Event) -> str:
+    """What follows a gap's reason: its part of the width, or the cloth that was not measured."""
+    if gap.get("width_mm") is not None:
+        left_mm, right_mm = gap["x_mm"], gap["x_mm"] + gap["width_mm"]
+        return f" ({left_mm:.0f} to {right_mm:.0f} mm from the left edge)"
+    if (more_mm := gap.get("unmeasured_mm", 0)) is None:
+        return " (any length of cloth may have passed)"
+    return f" (up to {more_mm:.0f} mm more may have passed)" if more_mm else ""
+
+
 def _details(event: Event) -> str:
     try:
         details = _TEMPLATES[event["topic"]].format_map(event)
+        details += gap_notes(event) if event["topic"] == "gap" else ""
     except (KeyError, TypeError, ValueError):
         # A newer daemon may send topics and shapes that this version does not know.
         return json.dumps({key: value for key, value in event.items() if key not in _ENVELOPE})
+    if event.get("doubtful") is True:
+        return f"{details} (may be the light: a person should judge it)"
     if event["topic"] == "alarm" and event["state"] == "raised" and event.get("remedy"):
         return f"{details} ({event['remedy']})"
     return details

@@ -9,6 +9,8 @@ from pydantic import BaseModel, ConfigDict
 
 SCHEMA = 1
 DOWNTIME = "edged was not running"
+# After a longer outage the usual speed says too little, and a roll may even have been cut.
+SHORT_OUTAGE_S = 300
 _ENCODER = json.JSONEncoder(allow_nan=False)
 
 # A stamped event, as it is journalled and sent.
@@ -57,7 +59,9 @@ class Gap(Body):
     reason: str
     odometer_mm: float = 0
     seconds: float | None = None
-    """How long edged was not running, if that is the reason and the clock can tell."""
+    """How long edged could not see the cloth move, if that is so and the clock can tell."""
+    unmeasured_mm: float | None = 0
+    """Cloth that may have passed here beyond `length_mm`. Null means that it may be any length."""
     x_mm: float | None = None
     """With `width_mm`, the part of the width that was not inspected. Null means all of it."""
     width_mm: float | None = None

@@ -9,25 +9,29 @@ from contextlib import suppress
 from pymodbus.constants import ExcCodes
 
 from edged.config.modbus import ModbusServer
-from edged.control import LoomRunning
+from edged.control import ClothLength, LoomRunning
 from edged.events.messages import Event
 from edged.outputs.link import Link
 from edged.outputs.modbus_commands import Commands
 from edged.outputs.modbus_defects import DefectQueue
-from edged.outputs.modbus_errands import AlarmKeeper, Messenger, StopAcknowledger
-from edged.outputs.modbus_map import REGISTERS, SIZE, WRITABLE, encode
+from edged.outputs.modbus_errands import AlarmKeeper, Errand, Messenger, StopAcknowledger
+from edged.outputs.modbus_map import REGISTERS, SIZE, WRITABLE, decode, encode
 from edged.outputs.modbus_memory import Memory
 from edged.outputs.modbus_status import StatusRegisters
 from edged.outputs.plc_view import View
 
 REPEAT_LOOM_RUNNING_S = 3
+REPEAT_LENGTH_S = 0.5
+_LENGTH = REGISTERS["cloth_length"].span
+# These change all the time, and are no reason to wake up.
+_ROUTINE = {REGISTERS["plc_heartbeat"].address, *_LENGTH}
 
 
 class Bank:
     """The network's thread reads and writes; the subscriber's thread updates."""
 
     def __init__(self, link: Link, settings: ModbusServer, memory: Memory) -> None:
-        self._settings = settings
+        self._link, self._settings = link, settings
         self._lock = threading.Lock()
         self._view = View(link.config.state_dir)
         self._status = StatusRegisters(link.config.stops.shadow)
@@ -36,6 +40,7 @@ class Bank:
         self._acknowledger = StopAcknowledger(link)
         self._silence = AlarmKeeper(link, "plc_silent")
         self._loom = Messenger(link, REPEAT_LOOM_RUNNING_S)
+        self._length_sender = Errand(REPEAT_LENGTH_S)
         self._written: dict[int, int] = {}
         self.doorbell = os.eventfd(0, os.EFD_NONBLOCK)
         """Readable from a write that may need acting on until the next `update`."""
@@ -59,12 +64,18 @@ class Bank:
         with self._lock:
             beat = self._word("plc_heartbeat")
             changed = {at for at, word in changes.items() if self._written.get(at) != word}
-            if changed - {REGISTERS["plc_heartbeat"].address}:
+            if changed - _ROUTINE:
                 self.rung_at = time.monotonic()
                 os.eventfd_write(self.doorbell, 1)
             self._written |= changes
             if beat != self._word("plc_heartbeat"):
                 self._plc_beat_at = time.monotonic()
+            # Only as it is written, and whole: an old or a half-written count would be believed.
+            if changes.keys() >= set(_LENGTH):
+                length = ClothLength(
+                    mm=decode([changes[at] for at in _LENGTH], self._settings.word_order)
+                )
+                self._length_sender.offer(lambda: self._link.command(length))
             if REGISTERS["stop_acknowledge"].address in changes:
                 self._acknowledger.written(self._word("stop_acknowledge"), self._view.latched)
             if REGISTERS["defect_acknowledge"].address in changes:

@@ -1,6 +1,6 @@
 """The register map. `python -m edged.outputs.modbus_map` prints the tables of docs/modbus.md."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 # A code is a position in one of these, and PLC programs depend on it: only ever append.
@@ -71,6 +71,7 @@ _REGISTERS = (
     Register(25, "defect_y", "From the roll's start, in mm", words=2),
     Register(27, "defect_width", "In 0.1 mm", words=2),
     Register(29, "defect_length", "In 0.1 mm", words=2),
+    Register(38, "cloth_length", "The PLC's count of all cloth, in mm", words=2, writable=True),
     Register(40, "plc_heartbeat", "Change it about once a second", writable=True),
     Register(41, "loom_running", "1 while the loom runs, otherwise 0", writable=True),
     Register(42, "defect_acknowledge", "Write `defect_number` here for the next", writable=True),
@@ -99,6 +100,11 @@ def encode(values: Mapping[str, float], word_order: str) -> list[int]:
         for address in addresses:
             whole, words[address] = divmod(whole, 0x10000)
     return words
+
+
+def decode(words: Sequence[int], word_order: str) -> int:
+    ordered = words if word_order == "low_first" else words[::-1]
+    return sum(word << 16 * place for place, word in enumerate(ordered))
 
 
 def _range(span: range, base: int) -> str:

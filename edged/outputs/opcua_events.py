@@ -6,6 +6,7 @@ from typing import Self
 from asyncua import Node, Server, ua
 from asyncua.server.event_generator import EventGenerator
 
+from edged.events.describe import gap_notes
 from edged.events.messages import Event
 from edged.outputs.opcua_variables import child_of
 
@@ -23,6 +24,7 @@ FIELDS = {
         "width_mm": _REAL,
         "length_mm": _REAL,
         "start_mark": _FLAG,
+        "doubtful": _FLAG,
     },
     "stop": {
         "number": ua.VariantType.UInt16,
@@ -33,9 +35,19 @@ FIELDS = {
     },
     "alarm": {"code": _TEXT, "state": _TEXT, "remedy": _TEXT},
     "roll": {"roll": _TEXT, "state": _TEXT, "length_m": _REAL},
-    "gap": {"roll": _TEXT, "y_mm": _REAL, "length_mm": _REAL, "reason": _TEXT},
+    "gap": {
+        "roll": _TEXT,
+        "y_mm": _REAL,
+        "length_mm": _REAL,
+        "reason": _TEXT,
+        "x_mm": _REAL,
+        "width_mm": _REAL,
+        "unmeasured_mm": _REAL,
+    },
     "change": {"what": _TEXT, "defect": _TEXT},
 }
+# A PLC reads a null as 0, which would say that no cloth passed.
+_ANY_LENGTH = -1.0
 _SEVERITY = {"stop": 900, "alarm": 700, "defect": 500, "gap": 300, "roll": 100, "change": 100}
 _MESSAGES = {
     "defect": "{kind} defect {id} {state}",
@@ -74,11 +86,15 @@ class Notifier:
 
     async def announce(self, event: Event) -> None:
         topic = event["topic"]
+        message = _MESSAGES.get(topic, "{message}").format_map(event)
+        if topic == "gap":
+            message += gap_notes(event)
+            if event.get("unmeasured_mm", 0) is None:
+                event = event | {"unmeasured_mm": _ANY_LENGTH}
         generator = self._generators[topic]
         for key, kind in (_ENVELOPE | FIELDS[topic]).items():
             value = event.get(key) or ("" if kind == _TEXT else ua.get_default_value(kind))
             setattr(generator.event, browse_name(key), value)
-        message = _MESSAGES.get(topic, "{message}").format_map(event)
         generator.event.emitting_node = self._loom.nodeid
         await generator.trigger(datetime.fromisoformat(event["time"]), message)
         # The standard has the Server object report every event; the library does not see to it.

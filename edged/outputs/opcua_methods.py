@@ -8,7 +8,7 @@ from typing import Any
 from asyncua import Node, ua
 from pydantic import ValidationError
 
-from edged.control import Acknowledge, ChooseStyle, Command, LoomRunning, NewRoll
+from edged.control import Acknowledge, ChooseStyle, ClothLength, Command, LoomRunning, NewRoll
 from edged.errors import EdgedError
 from edged.outputs.link import Link
 from edged.outputs.opcua_variables import child_of
@@ -33,6 +33,7 @@ METHODS = {
     "LoomRunning": _Method(
         "Running", ua.VariantType.Boolean, lambda running: LoomRunning(running=running)
     ),
+    "ClothLength": _Method("Mm", ua.VariantType.UInt32, lambda mm: ClothLength(mm=mm)),
 }
 
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections import Counter
+from collections import Counter, deque
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -14,7 +14,7 @@ from edged.quality.alarms import ALARMS
 _POLL_S = 0.5
 _STARTS_WITHIN_S = 30
 _MOST_RECENT = 200
-_OUTLINE = ("id", "kind", "state", "x_mm", "width_mm", "odometer_mm", "length_mm")
+_OUTLINE = ("id", "kind", "state", "x_mm", "width_mm", "odometer_mm", "length_mm", "doubtful")
 
 
 class Loom:
@@ -25,6 +25,7 @@ class Loom:
         self._subscription: Subscription | None = None
         self._journal: str | None = None
         self._recent: dict[str, Event] = {}
+        self._gaps: deque[tuple[float, float]] = deque(maxlen=_MOST_RECENT)
         self.status: Event | None = None
         self.defects: Counter[str] = Counter()
         self.stops: Counter[tuple[str, bool]] = Counter()
@@ -50,6 +51,7 @@ class Loom:
             if (journal := event.get("journal")) and journal != self._journal:
                 self._journal = journal
                 self._recent.clear()  # Ids and the odometer start again.
+                self._gaps.clear()
         for event in events:
             if not event.get("late"):  # That one came already, while the disk was full.
                 self._take(event)
@@ -71,7 +73,17 @@ class Loom:
             case {"topic": "stop", "state": "requested"}:
                 self.stops[event["reason"], event["shadow"]] += 1
             case {"topic": "gap"}:
-                self.uninspected_mm += event["length_mm"]
+                self._count_gap(event["odometer_mm"], event["odometer_mm"] + event["length_mm"])
+
+    def _count_gap(self, start_mm: float, end_mm: float) -> None:
+        """Gaps over parts of the width may lie side by side, and that length counts once."""
+        overlapping = [span for span in self._gaps if span[0] < end_mm and start_mm < span[1]]
+        counted_mm = sum(span[1] - span[0] for span in overlapping)
+        for span in overlapping:
+            self._gaps.remove(span)
+            start_mm, end_mm = min(start_mm, span[0]), max(end_mm, span[1])
+        self._gaps.append((start_mm, end_mm))
+        self.uninspected_mm += max(end_mm - start_mm - counted_mm, 0)
 
     def account(self) -> dict[str, Any]:
         """The journal's checkpoint, or nothing while it cannot be read. It blocks."""
@@ -99,5 +111,5 @@ class Loom:
                 }
                 for code in (self.status["alarms"] if self.status else [])
             ],
-            "defects": [{key: each[key] for key in _OUTLINE} for each in defects.values()],
+            "defects": [{key: each.get(key) for key in _OUTLINE} for each in defects.values()],
         }

@@ -29,6 +29,30 @@ class Override(BaseModel):
     """The config file's value when it was set."""
 
 
+class LengthCounter(BaseModel):
+    """A count of the cloth that is kept outside edged."""
+
+    wraps_at_mm: float
+    latest: tuple[float, float]
+    """A reading in millimetres, and the odometer at that moment."""
+    checked: tuple[float, float]
+    """The same, from when the two were last compared."""
+    trusted: bool = False
+
+
+class Outage(BaseModel):
+    """A time in which edged cannot see the cloth move."""
+
+    gap: Gap
+    """As it would be recorded now."""
+    stood: bool
+    """Whether the loom stood before it, and has not been seen to move since."""
+    powered_s: float | None = 0
+    """How much of it the loom may have had power."""
+    estimated: bool | None = None
+    """Whether the lines of a lost camera have their own gap, once that is known."""
+
+
 class Account(BaseModel):
     """Lengths are on the odometer, which counts all cloth since the journal began."""
 
@@ -48,6 +72,11 @@ class Account(BaseModel):
     """Still growing, and not yet announced."""
     part_gaps: list[Gap] = []
     """The same, for those that cover only part of the width."""
+    outage: Outage | None = None
+    counters: dict[str, LengthCounter] = {}
+    standing: bool = False
+    speed_mm_per_s: float = 0
+    """While the loom runs. 0 until it is known."""
     start_marks_mm: list[float] = []
     alarms: dict[str, str] = {}
     style: str | None = None
@@ -56,6 +85,8 @@ class Account(BaseModel):
     stops: StopAccount = StopAccount()
     sensitivity: Override | None = None
     saved_at: AwareDatetime | None = None
+    boot_id: str | None = None
+    """The computer's, which changes when it is switched off."""
 
     @property
     def position_mm(self) -> float:

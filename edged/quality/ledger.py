@@ -10,7 +10,8 @@ from edged.detect.decide.findings import Finding
 from edged.detect.settings import Settings
 from edged.events.messages import DOWNTIME, Defect, Gap, Journalled
 from edged.quality.account import Account
-from edged.quality.rolls import end_roll, start_roll
+from edged.quality.outages import Outages
+from edged.quality.rolls import check_id, end_roll, start_roll
 from edged.quality.tracker import Box, Track, Tracker
 
 # A growing defect is announced each time it is this much larger, and at least this often.
@@ -27,6 +28,7 @@ class Ledger:
         self.account = account
         self.current: list[Defect] = []
         """The defects as they stood at the last tile, whether or not that was announced."""
+        self.outages = Outages(account)
         self._settings = settings
         self._tracker = Tracker(settings)
         self._foreign: Track | None = None
@@ -48,17 +50,32 @@ class Ledger:
         account.open = {}
         if account.roll is None:
             return events + start_roll(account)
-        if cloth_missed:  # How much is not known.
-            events += self.skipped(Skipped(account.line, 0, DOWNTIME))
-            events += [gap.model_copy(update={"seconds": downtime_s}) for gap in self.end_gap()]
+        if cloth_missed:
+            self.outages.begin(DOWNTIME, account.standing)
+            self.outages.extend(downtime_s, downtime_s)
         return events
+
+    def end_outage(self) -> list[Journalled]:
+        if (gap := self.outages.end()) is None:
+            return []
+        if not gap.length_mm:
+            return [gap]
+        events = self.finish(roll_ended=False)  # What is open lies before the missed cloth.
+        self._origin_mm += gap.length_mm
+        self.account.odometer_mm = self.odometer_at(self.account.line)
+        return [*events, gap]
 
     def configure(self, settings: Settings) -> None:
         self._settings = self._tracker.settings = settings
 
     def new_roll(self, id_: str | None, behind_mm: float) -> list[Journalled]:
-        rolls = start_roll(self.account, id_, behind_mm)
-        return self.end_gap() + self.end_part_gaps() + rolls
+        check_id(id_)
+        outage = self.account.outage
+        events = self.end_gap() + self.end_part_gaps() + self.end_outage()
+        events += start_roll(self.account, id_, behind_mm)
+        if outage:  # The rest of it belongs to the new roll.
+            self.outages.begin(outage.gap.reason, outage.stood)
+        return events
 
     def stood(self, line: int, fell_to_camera_mm: float) -> None:
         """The loom started again at this line, and its mark is on the way."""
@@ -149,7 +166,10 @@ class Ledger:
     def finish(self, roll_ended: bool) -> list[Journalled]:
         events = self.end_gap() + self.end_part_gaps()
         events += self.end_foreign() + self._report(self._tracker.finish())
-        return events + end_roll(self.account, self.account.odometer_mm) if roll_ended else events
+        if roll_ended:
+            events += self.end_outage()
+            events += end_roll(self.account, self.account.odometer_mm)
+        return events
 
     def _advance(self, findings: Iterable[Finding], end_line: int) -> list[Journalled]:
         self.account.line, self.account.odometer_mm = end_line, self.odometer_at(end_line)

@@ -9,10 +9,13 @@ from edged.quality.account import Account
 LONGEST_ID = 64
 
 
-def start_roll(account: Account, id_: str | None = None, behind_mm: float = 0) -> list[Journalled]:
-    """The cut is `behind_mm` past the camera, so that much inspected cloth is on the new roll."""
+def check_id(id_: str | None) -> None:
     if id_ is not None and not (id_.strip() and id_.isprintable() and len(id_) <= LONGEST_ID):
         raise EdgedError(f"A roll's id must be 1 to {LONGEST_ID} characters of plain text.")
+
+
+def start_roll(account: Account, id_: str | None = None, behind_mm: float = 0) -> list[Journalled]:
+    """The cut is `behind_mm` past the camera, so that much inspected cloth is on the new roll."""
     earliest_mm = account.odometer_mm if account.roll is None else account.roll_start_mm
     cut_mm = round(max(account.odometer_mm - behind_mm, earliest_mm), 3)
     events = end_roll(account, cut_mm)

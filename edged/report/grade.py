@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from edged.config import Config
+from edged.events.messages import DOWNTIME, Gap
 from edged.events.pictures import FOLDER, picture_name
 from edged.quality.points import UNIT_MM, Rules, clip, points_of_each
 from edged.report import rules_of
@@ -34,10 +35,12 @@ class PlacedDefect(Placed):
     points: int
     picture: str | None
     false_alarm: bool
+    doubtful: bool
 
     @property
     def label(self) -> str:
         notes = ["open"] * (self.state != "closed") + ["false alarm"] * self.false_alarm
+        notes += ["may be the light"] * (self.doubtful and not self.false_alarm)
         name = "start mark" if self.start_mark else self.kind
         return f"{name} ({', '.join(notes)})" if notes else name
 
@@ -46,7 +49,10 @@ class PlacedDefect(Placed):
 class PlacedGap(Placed):
     reason: str
     seconds: float | None
-    """How long edged was not running, where that is the reason and it is known."""
+    """How long edged could not see the cloth move, where that is so and it is known."""
+    unmeasured_mm: float | None
+    x_mm: float | None
+    width_mm: float | None
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,7 @@ class Report:
 
     @property
     def uninspected_mm(self) -> float:
+        """Any length of which a part was not seen."""
         total = reached = 0.0
         for gap in self.gaps:  # Cloth under two gaps counts once.
             end_mm = max(reached, gap.y_mm + gap.length_mm)
@@ -72,7 +79,17 @@ class Report:
 
     @property
     def downtime_s(self) -> float:
-        return round(sum(gap.seconds or 0 for gap in self.gaps), 3)
+        return round(sum(gap.seconds or 0 for gap in self.gaps if gap.reason == DOWNTIME), 3)
+
+    @property
+    def unmeasured_mm(self) -> float | None:
+        """Cloth that may be on the roll beyond its length. None if that may be any length."""
+        lengths = [gap.unmeasured_mm for gap in self.gaps]
+        return None if None in lengths else round(sum(mm or 0 for mm in lengths), 3)
+
+    @property
+    def doubtful(self) -> int:
+        return sum(defect.doubtful and not defect.false_alarm for defect in self.defects)
 
     @property
     def false_alarms(self) -> int:
@@ -96,10 +113,12 @@ class Report:
             return "incomplete", "retention has pruned part of this roll from the journal"
         if not self.length_mm or not self.history.width_mm:
             return "incomplete", "no cloth has been measured"
-        percent = round(100 * self.uninspected_mm / self.length_mm, 6)
-        if percent > rules.incomplete_over_percent:
-            most = rules.incomplete_over_percent
-            return "incomplete", f"{percent:.1f}% was not inspected, and the limit is {most:g}%"
+        if (more_mm := self.unmeasured_mm) is None:
+            return "incomplete", "an unknown length of cloth may have passed uninspected"
+        percent = round(100 * (self.uninspected_mm + more_mm) / (self.length_mm + more_mm), 6)
+        if percent > (most := rules.incomplete_over_percent):
+            share = f"{'up to ' if more_mm else ''}{percent:.1f}%"
+            return "incomplete", f"{share} was not inspected, and the limit is {most:g}%"
         rate, area = self.points_per(rules.limit_per), rules.limit_per.removeprefix("100")
         reason = f"{rate:g} points per 100 {area}, and the limit is {rules.limit:g}"
         return "fail" if rate > rules.limit else "pass", reason
@@ -142,19 +161,35 @@ def _place_defects(
                 points=shares.get(defect.id, 0),
                 picture=picture if picture and os.access(picture, os.F_OK) else None,
                 false_alarm=defect.id in history.false_alarms,
+                doubtful=defect.doubtful,
             )
 
 
 def _place_gaps(history: History) -> Iterator[PlacedGap]:
-    span_mm = round(history.end_mm - history.start_mm, 3)
     for gap in sorted(history.gaps, key=lambda gap: (gap.odometer_mm, gap.length_mm)):
-        part = clip(gap.odometer_mm, gap.length_mm, history.start_mm, history.end_mm)
-        # Downtime with no cloth after it yet belongs to the roll that is still on the loom.
-        at_the_camera = round(gap.odometer_mm - history.start_mm, 3) == span_mm
-        if at_the_camera and history.ended is None:
-            part = span_mm, span_mm
-        if part:
-            yield PlacedGap(*_position(part, history), reason=gap.reason, seconds=gap.seconds)
+        if part := _part_on_roll(gap, history):
+            yield PlacedGap(
+                *_position(part, history),
+                reason=gap.reason,
+                seconds=gap.seconds,
+                unmeasured_mm=gap.unmeasured_mm,
+                x_mm=gap.x_mm,
+                width_mm=gap.width_mm,
+            )
+
+
+def _part_on_roll(gap: Gap, history: History) -> tuple[float, float] | None:
+    span_mm = round(history.end_mm - history.start_mm, 3)
+    at_mm, unmeasured = round(gap.odometer_mm - history.start_mm, 3), gap.unmeasured_mm != 0
+    # Cloth that was not measured may have carried its place past the cut.
+    if unmeasured and at_mm >= span_mm and gap.roll == history.roll:
+        return span_mm, span_mm
+    if unmeasured and at_mm == 0 and gap.roll not in (None, history.roll):
+        return None  # It all passed before a cut at the camera.
+    # Downtime with no cloth after it yet belongs to the roll that is still on the loom.
+    if at_mm == span_mm and history.ended is None:
+        return span_mm, span_mm
+    return clip(gap.odometer_mm, gap.length_mm, history.start_mm, history.end_mm)
 
 
 def _position(part: tuple[float, float], history: History) -> tuple[float, float, float]:

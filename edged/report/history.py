@@ -10,7 +10,7 @@ from typing import TypeVar
 from edged.errors import EdgedError
 from edged.events.database import snapshot
 from edged.events.journal import FILE_NAME, read_head
-from edged.events.messages import Body, Defect, Event, Gap, from_json
+from edged.events.messages import DOWNTIME, SHORT_OUTAGE_S, Body, Defect, Event, Gap, from_json
 from edged.quality.points import clip
 
 # Events come in the order of the cloth, but a defect is announced a little after it has passed.
@@ -89,12 +89,16 @@ class _Search:
             if not growing and _camera_mm(event) > history.end_mm + _MOST_DISORDER_MM:
                 break
 
-        if pending := self._checkpoint.get("gap"):
-            gaps.append(pending)
+        gaps += self._growing_gaps()
         history.defects = _bodies(Defect, [it for it in latest.values() if not it.get("part_of")])
-        history.gaps = _bodies(Gap, gaps)
+        history.gaps = _bodies(Gap, [_upgraded(gap) for gap in gaps])
         history.false_alarms = self._false_alarms()
         return history
+
+    def _growing_gaps(self) -> list[Event]:
+        loom = self._checkpoint
+        gaps = [loom.get("gap"), *loom.get("part_gaps", []), (loom.get("outage") or {}).get("gap")]
+        return [gap for gap in gaps if gap]
 
     def _false_alarms(self) -> set[str]:
         rows = self._db.execute("SELECT json FROM events WHERE topic = 'change' ORDER BY seq")
@@ -154,6 +158,14 @@ def _grows_in(defect: Event, history: History) -> bool:
         return False
     first_mm = defect.get("odometer_mm", 0)
     return clip(first_mm, defect["length_mm"], history.start_mm, history.end_mm) is not None
+
+
+def _upgraded(gap: Event) -> Event:
+    """Up to version 0.2.0, downtime said nothing of the cloth that may have passed."""
+    if gap["reason"] != DOWNTIME or "unmeasured_mm" in gap:
+        return gap
+    short = gap.get("seconds") is not None and gap["seconds"] <= SHORT_OUTAGE_S
+    return gap | {"unmeasured_mm": 0 if short else None}
 
 
 def _bodies(kind: type[_B], events: list[Event]) -> list[_B]:

@@ -19,10 +19,11 @@ COLOURS = {
     "hole": "#d5321a",
     "spot": "#d98a00",
     "area": "#a64fb0",
+    "may be the light": "#e6d27a",
     "false alarm": "#9aa3ad",
 }
 _MAP_WIDTH, _MAP_HEIGHT = 1000, 220
-_SMALLEST_MARK = 5
+_SMALLEST_MARK, _SMALLEST_GAP = 5, 2
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("edged.report"), autoescape=True, undefined=jinja2.StrictUndefined
@@ -37,6 +38,7 @@ def as_html(report: Report, unit: Unit) -> str:
         symbol=SYMBOLS[unit],
         colours=COLOURS,
         marks=_marks(report),
+        gaps=_gaps(report),
         along=_MAP_WIDTH / (report.length_mm or 1),
         ticks=_ticks(report.length_mm / UNIT_MM[unit]),
         pictures=list(_pictures(report)),
@@ -52,18 +54,39 @@ def as_html(report: Report, unit: Unit) -> str:
 def _marks(report: Report) -> dict[str, str]:
     """One SVG path for each colour, which draws far faster than an element for each defect."""
     along = _MAP_WIDTH / (report.length_mm or 1)
-    widest_mm = max((defect.x_mm + defect.width_mm for defect in report.defects), default=0)
-    across = _MAP_HEIGHT / (report.history.width_mm or widest_mm or 1)
+    across = _across(report)
     least = _SMALLEST_MARK if len(report.defects) < 2000 else _SMALLEST_MARK / 2
     paths: dict[str, list[str]] = {name: [] for name in reversed(COLOURS)}
     for defect in report.defects:
         wide, high = max(defect.length_mm * along, least), max(defect.width_mm * across, least)
         left = (defect.y_mm + defect.length_mm / 2) * along - wide / 2
         top = (defect.x_mm + defect.width_mm / 2) * across - high / 2
-        paths["false alarm" if defect.false_alarm else defect.kind].append(
-            f"M{left:.1f} {top:.1f}h{wide:.1f}v{high:.1f}h-{wide:.1f}z"
-        )
+        name = "may be the light" if defect.doubtful else defect.kind
+        paths["false alarm" if defect.false_alarm else name].append(_box(left, top, wide, high))
     return {name: "".join(parts) for name, parts in paths.items()}
+
+
+def _gaps(report: Report) -> str:
+    along, across = _MAP_WIDTH / (report.length_mm or 1), _across(report)
+    boxes = []
+    for gap in report.gaps:
+        top, bottom = 0.0, float(_MAP_HEIGHT)
+        if gap.x_mm is not None and gap.width_mm is not None:
+            # One beside the cloth that was seen stays on the map, at its edge.
+            top = min(max(gap.x_mm * across, 0), _MAP_HEIGHT - _SMALLEST_GAP)
+            bottom = min(max((gap.x_mm + gap.width_mm) * across, top + _SMALLEST_GAP), bottom)
+        wide = max(gap.length_mm * along, _SMALLEST_GAP)
+        boxes.append(_box(gap.y_mm * along, top, wide, bottom - top))
+    return "".join(boxes)
+
+
+def _across(report: Report) -> float:
+    widest_mm = max((defect.x_mm + defect.width_mm for defect in report.defects), default=0)
+    return _MAP_HEIGHT / (report.history.width_mm or widest_mm or 1)
+
+
+def _box(left: float, top: float, wide: float, high: float) -> str:
+    return f"M{left:.1f} {top:.1f}h{wide:.1f}v{high:.1f}h-{wide:.1f}z"
 
 
 def _ticks(length: float) -> list[float]:

@@ -5,6 +5,7 @@ import io
 from dataclasses import asdict
 from typing import Any
 
+from edged.events.describe import gap_notes
 from edged.events.messages import DOWNTIME, SCHEMA, to_json
 from edged.quality.points import UNIT_MM, Unit
 from edged.report.grade import Placed, PlacedGap, Report
@@ -30,7 +31,9 @@ def as_json(report: Report, unit: Unit) -> str:
             **_lengths(units, length=report.length_mm, uninspected=report.uninspected_mm),
             "width_mm": history.width_mm,
             "downtime_s": report.downtime_s,
+            "unmeasured_mm": report.unmeasured_mm,
             "false_alarms": report.false_alarms,
+            "doubtful": report.doubtful,
             "points": report.points,
             "points_per_100m2": report.points_per("100m2"),
             "points_per_100yd2": report.points_per("100yd2"),
@@ -47,7 +50,7 @@ def as_csv(report: Report, unit: Unit) -> str:
     columns = ["loom", "roll", "kind", "id", f"from_start_{symbol}", f"from_end_{symbol}"]
     columns += ["x_mm", "width_mm", "length_mm", "points", "state", "reason", "picture"]
     columns += ["grade", f"uninspected_{symbol}", "points_per_100m2", "points_per_100yd2"]
-    columns += ["false_alarm", "seconds"]
+    columns += ["false_alarm", "seconds", "doubtful"]
     whole = {
         "kind": "roll",
         "width_mm": report.history.width_mm,
@@ -117,7 +120,8 @@ def as_text(report: Report, unit: Unit) -> str:
 def defect_count(report: Report) -> str:
     marked = report.false_alarms
     note = f", and {marked} marked as false" if marked else ""
-    return f"{len(report.defects) - marked}{note}"
+    doubt = f" ({report.doubtful} may be the light)" if report.doubtful else ""
+    return f"{len(report.defects) - marked}{doubt}{note}"
 
 
 def downtime(report: Report) -> str:
@@ -130,7 +134,8 @@ def downtime(report: Report) -> str:
 
 
 def gap_reason(gap: PlacedGap) -> str:
-    return gap.reason if gap.seconds is None else f"{gap.reason} for {_duration(gap.seconds)}"
+    time = "" if gap.seconds is None else f" for {_duration(gap.seconds)}"
+    return f"{gap.reason}{time}{gap_notes(vars(gap))}"
 
 
 def _duration(seconds: float) -> str:

@@ -85,6 +85,10 @@ SHOWN_BY = {
         "each_mistake_says_what_to_do": "GentlCamera: cti",
     },
     "cli/test_commands.py": {"events_prints_the_journal": "Config: state_dir"},
+    "daemon/test_outages.py": {
+        "a_standing_loom_is_switched_off_at_the_wall_for_the_night": "Config: "
+        "switched_off_with_loom",
+    },
     "daemon/test_style_commands.py": {
         "a_configured_style_for_other_optics_is_refused": "Inspection: style",
     },

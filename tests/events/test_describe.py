@@ -15,6 +15,13 @@ PLACE = {"x_mm": 1, "y_mm": 2, "width_mm": 3, "length_mm": 4}
             "defect  d1 open: hole, 3.0 x 4.0 mm at x 1.0 mm, y 2.0 mm, score 2.40",
         ),
         (Gap(y_mm=2, length_mm=4, reason="behind"), "4.0 mm not inspected from y 2.0 mm: behind"),
+        (Gap(reason="glare", **PLACE), "glare (1 to 4 mm from the left edge)"),
+        (Gap(y_mm=2, length_mm=0, reason="", unmeasured_mm=40), "40 mm more may have passed)"),
+        (Gap(y_mm=2, length_mm=0, reason="", unmeasured_mm=None), "of cloth may have passed)"),
+        (
+            Defect(id="d1", roll="r", state="open", kind="area", score=2, doubtful=True, **PLACE),
+            "(may be the light: a person should judge it)",
+        ),
         (Alarm(code="dark", state="raised", message="no light", remedy="fix"), "no light (fix)"),
         (Roll(roll="r", state="ended", length_m=2), "r ended at 2.00 m"),
         (status(), "inspecting at y 5.0 mm, 0.50 m/min"),

@@ -18,7 +18,7 @@ from asyncua import Client, ua
 
 from edged.config import load_config
 from edged.errors import EdgedError
-from edged.events.messages import Defect, Status, Stop, stamp
+from edged.events.messages import Defect, Gap, Status, Stop, stamp
 from edged.keys import OPCUA_CERTIFICATE, OPCUA_KEY, OPCUA_PASSWORD, make_keys
 from edged.outputs import opcua
 from edged.outputs.link import Link
@@ -147,6 +147,7 @@ def test_a_secured_daemon_stops_the_loom_and_takes_commands(tmp_path, ask):
         assert ask("call", "NewRoll", typed("String", "R-7"))[0]
         until(lambda: ask("read", "Roll") == "R-7")
         assert ask("call", "LoomRunning", typed("Boolean", True))[0]
+        assert ask("call", "ClothLength", typed("UInt32", 70_000))[0]
         accepted, why = ask("call", "ChooseStyle", typed("String", "velvet"))
         assert not accepted
         assert "velvet" in why
@@ -217,6 +218,27 @@ def test_a_latched_stop_shows_with_no_judge_and_a_bypass_is_not_inspecting(tmp_p
         publish(Status(state="bypass", bypass=True, **moving))
         until(lambda: ask("read", "Bypass"))
         assert (ask("read", "State"), ask("read", "StopRequested")) == ("fault", False)
+
+
+def test_part_gaps_unknown_lengths_and_doubtful_defects(tmp_path, ask):
+    config, _, url = configure(tmp_path)
+    with output_alone(config) as publish:
+        ask("connect", url)
+        ask("subscribe", "ns=2;s=Loom", ["2:XMm", "2:WidthMm", "2:UnmeasuredMm", "2:Doubtful"])
+        size = {"x_mm": 1, "y_mm": 2, "width_mm": 3, "length_mm": 4}
+        bodies = [
+            Gap(reason="", **size),
+            Gap(reason="", y_mm=0, length_mm=0, unmeasured_mm=None),
+            Defect(id="d", roll="r", state="open", kind="area", score=2, doubtful=True, **size),
+        ]
+        for seq, body in enumerate(bodies, 1):
+            publish(body, seq=seq, journal="j")
+        until(lambda: len(ask("events")) == 3)
+        assert [list(event.values()) for event in ask("events")] == [
+            [1, 3, 0, None],
+            [0, 0, -1, None],
+            [1, 3, None, True],
+        ]
 
 
 def run_without_a_judge(config):

@@ -12,7 +12,8 @@ from edged.control import Place, Preview
 from edged.simulator import Cloth, Fault, Loom
 from tests.panel.browser import shoot, tablet
 from tests.panel.served import served
-from tests.report.test_report import WORKED_EXAMPLE
+from tests.report.test_report import WORKED_EXAMPLE, started
+from tests.report.test_unseen import doubtful, part
 from tests.support.daemon import free_port, journal, replay, running, save, until, write_config
 
 MARKUP = "<img src=x>&\"'"
@@ -24,7 +25,7 @@ PAINTED = """([id, [red, green, blue]]) => {
             return {x: at / 4 % width, y: Math.floor(at / 4 / width)};
 }"""
 GREY, HOLE, WARP = (128, 128, 128), (0xFF, 0x6B, 0x57), (0x56, 0xB4, 0xFF)
-GAINED = (0x4A, 0xDE, 0x94)
+GAINED, GAP = (0x4A, 0xDE, 0x94), (0x46, 0x52, 0x5F)
 
 
 @pytest.fixture
@@ -211,3 +212,17 @@ def test_alarms_stale_data_zoom_preview_and_another_site(tmp_path, page):
         assert (outcomes, passed_on) == (["rejected"] * 2, [])
         panel.http.post("/api/command", json={"command": "new_roll"})
         assert len(passed_on) == 1
+
+
+def test_a_gap_over_part_of_the_width_and_a_doubtful_defect(tmp_path, page):
+    with served(tmp_path) as panel:
+        events = [started("A"), part(1000, 2000, 1000, 500), doubtful(1, 6000)]
+        panel.record(events, roll="A", odometer_mm=10_000, width_mm=1500)
+        page.goto(panel.url)
+        expect(page.locator("#tally")).to_contain_text("1 may be the light · 2.00 m not inspected")
+        height = page.evaluate("document.getElementById('map').height")
+        assert 0.5 < painted(page, "map", GAP)["y"] / height < 0.7
+        shoot(page, "part-gap")
+        page.locator("#latest").get_by_text("Light? 1").tap()
+        expect(page.locator("#defect-facts")).to_contain_text("Look at the cloth")
+        shoot(page, "doubtful")

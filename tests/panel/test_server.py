@@ -15,6 +15,7 @@ from edged.panel.cloth import MOST_VIEWERS
 from edged.panel.password import GUESSES_A_MINUTE
 from tests.panel.served import Served, served
 from tests.report.test_report import WORKED_EXAMPLE, defect, gap, started
+from tests.report.test_unseen import part
 from tests.support.daemon import free_port, until, write_config
 
 PASSWORD = "warp & wëft"
@@ -201,3 +202,11 @@ def test_two_demos_get_two_ports_that_their_panels_can_use(tmp_path):
         assert first != second
         with served(tmp_path, listen=second) as panel:
             assert panel.http.get("/").status_code == 200
+
+
+def test_gaps_side_by_side_count_once_in_the_metrics(tmp_path):
+    with served(tmp_path) as panel:
+        parts = [part(100, 200, 0, 50), part(0, 1000, 900, 50), part(900, 350, 0, 50)]
+        panel.record([started("A"), *parts], odometer_mm=4000)
+        total = 'edged_uninspected_metres_total{loom="test"} 1.25\n'
+        until(lambda: total in panel.http.get("/metrics").text, 20)

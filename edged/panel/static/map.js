@@ -29,7 +29,13 @@ export function drawMap(canvas, { fromMm, spanMm, widthMm, marks, colourOf, gaps
   pen.beginPath();
   pen.rect(MARGIN.left, 0, wide, high + 2 * MARGIN.top);
   pen.clip();
-  for (const [atMm, lengthMm] of gaps) rectangle("#46525f", xOf(atMm), Math.max(lengthMm * along, 3));
+  pen.fillStyle = "#46525f";
+  for (const [atMm, lengthMm, , leftMm, partMm] of gaps) {
+    // With no part of the width named, it is all of it.
+    const top = Math.min(Math.max((leftMm ?? 0) * across, 0), high - 3);
+    const bottom = Math.min(Math.max(((leftMm ?? 0) + (partMm ?? widthMm)) * across, top + 3), high);
+    pen.fillRect(xOf(atMm), MARGIN.top + top, Math.max(lengthMm * along, 3), bottom - top);
+  }
   const inView = marks.filter((mark) => mark.y_mm <= fromMm + spanMm && mark.y_mm + mark.length_mm >= fromMm);
   const least = inView.length > 2000 ? 2.5 : inView.length > 300 ? 5 : 8;
   const boxes = inView.map((mark) => {

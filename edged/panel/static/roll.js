@@ -1,7 +1,7 @@
 // The roll's map, its grade and its latest defects.
 import { request } from "./api.js";
 import { drawMap, markAt } from "./map.js";
-import { $, COLOURS, FALSE_ALARM, along, colourOf, counted, dotted, element, fill, nameOf, shown, thumbnail } from "./ui.js";
+import { $, COLOURS, DOUBTFUL, FALSE_ALARM, along, colourOf, counted, dotted, element, fill, nameOf, shown, thumbnail } from "./ui.js";
 
 const SHORTEST_VIEW_MM = 250;
 let chosen = ""; // An earlier roll's id; empty follows the loom.
@@ -45,7 +45,13 @@ export async function findDefect(id) {
 
 function show(roll) {
   const marked = roll.defects.filter((defect) => defect.false_alarm).length;
-  const counts = [counted(roll.defects.length - marked, "defect"), marked && counted(marked, "false alarm")];
+  const doubtful = roll.defects.filter((defect) => defect.doubtful && !defect.false_alarm).length;
+  const counts = [
+    counted(roll.defects.length - marked, "defect"),
+    doubtful && `${doubtful} may be the light`,
+    marked && counted(marked, "false alarm"),
+    roll.uninspected_mm && `${along(roll.uninspected_mm)} not inspected`,
+  ];
   $("tally").textContent = [...counts, counted(roll.points, "point"), roll.reason.replace(/(m|yd)2/, "$1²")].filter(Boolean).join(" · ");
   Object.assign($("grade"), { textContent: roll.grade, className: roll.grade });
   $("report").href = `/report${query()}`;
@@ -120,5 +126,5 @@ $("rolls").onchange = () => {
 };
 new ResizeObserver(draw).observe($("map"));
 $("kinds").append(
-  ...Object.entries({ ...COLOURS, "false alarm": FALSE_ALARM, "not inspected": "#46525f" }).map(([name, colour]) => dotted("span", colour, name)),
+  ...Object.entries({ ...COLOURS, "may be the light": DOUBTFUL, "false alarm": FALSE_ALARM, "not inspected": "#46525f" }).map(([name, colour]) => dotted("span", colour, name)),
 );
