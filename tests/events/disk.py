@@ -21,6 +21,7 @@ class SmallDisk:
 
     def exhaust(self, pids=()):
         """Leaves nothing for edged to give up."""
+        self.fill(pids)  # First, or a running daemon may make the reserve again in between.
         for path in [self.folder / reserve.FILE_NAME, *self.folder.glob("pictures/*")]:
             path.unlink(missing_ok=True)
         self.fill(pids)
