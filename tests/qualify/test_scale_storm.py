@@ -25,7 +25,7 @@ SPOT, END = np.ones((8, 8), bool), np.ones((TILE_LINES, 5), bool)
 STOPS = {
     "warp_longer_than_mm": "off",
     "repeat": {"count": 1000, "within_m": 100},
-    "points": {"over": 4000, "within_m": 100},
+    "points": {"over": 399, "within_m": 100},
 }
 
 
