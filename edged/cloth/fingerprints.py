@@ -65,7 +65,7 @@ def _middle(sample: Floats) -> Floats:
 
 
 def _bins(width: int) -> slice:
-    return slice(*(round(share * width) for share in _BAND))
+    return slice(*(max(round(share * width), 1) for share in _BAND))
 
 
 @lru_cache(8)

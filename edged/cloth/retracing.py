@@ -47,9 +47,13 @@ class Retracer:
         return int(np.argmax(np.cumsum([0, *shortfalls])))
 
     @property
+    def strayed(self) -> bool:
+        return self.unmatched >= _LOST_LINES
+
+    @property
     def lost(self) -> bool:
         at_start = self.depth >= self._front - 1
-        return at_start or self.unmatched >= _LOST_LINES or self.turns > _MOST_TURNS
+        return at_start or self.strayed or self.turns > _MOST_TURNS
 
     @property
     def certain(self) -> bool:

@@ -122,6 +122,8 @@ class ReversalFilter:
         too_far = retracer.depth >= FURTHEST_LINES and not retracer.copied
         if not (retracer.certain and (self._stood or too_far)):
             yield from self._release()
+            if retracer.certain and retracer.strayed and not retracer.copied:
+                yield Doubt(0, LOST_TRACK)  # So long a match may have been a reversal after all.
             return
         # A loom that stood and then showed old cloth did back up. How far is not known.
         unmatched = min(retracer.unmatched, sum(map(len, self._held)))

@@ -44,7 +44,7 @@ class Window:
     def __init__(self, sample: Floats) -> None:
         self._shape = sample.shape[1:]
         flat = sample.reshape(len(sample), -1)
-        levels = flat.mean(axis=1) + 1e-6
+        self._levels = levels = flat.mean(axis=1) + 1e-6
         self.level = float(levels.mean())
         self.flicker = float(levels.std()) / self.level
         self.mean: Floats = (1 / levels) @ flat / len(flat)
@@ -117,7 +117,7 @@ class Window:
     @cached_property
     def shifting(self) -> float:
         """The energy of trembling across."""
-        shifts = (self._flat @ self._across[:-1].T) / self._flat.mean(axis=1, keepdims=True)
+        shifts = (self._flat @ self._across[:-1].T) / self._levels[:, None]
         return float(shifts.var(axis=0).sum()) / len(self.mean)
 
     @cached_property

@@ -10,8 +10,6 @@ from edged.cloth.fingerprints import Fingerprints
 
 # Lines of cloth for each camera line.
 FASTEST = 4
-# The weakest correlation of two fingerprints that can mean the same cloth.
-LEAST_MATCH = 0.25
 # A turn is looked for in this many lines, and their matches in this many.
 _TURN_LINES, _MATCH_LINES = 112, 256
 _FEWEST_LINES = 32
@@ -20,10 +18,14 @@ _RENEW_LINES = 1024
 # The quick look takes one line in this many.
 _SPACING = 4
 _LEAST_DEPTH = 6
-# Chance is the best match among lines this far apart. A turn must beat it by this factor.
-_CHANCE_DISTANCES, _ABOVE_CHANCE = range(6, 72), 1.3
+# Chance is the best match among lines this far apart. A turn beats it by this share of the rest.
+_CHANCE_DISTANCES, _ABOVE_CHANCE = range(6, 72), 0.25
+# It must also beat the lines at these distances from its match.
+_BESIDE = np.array([-12, -10, -8, -6, 6, 8, 10, 12])
 # The least sum of correlations, beyond chance, along the way back.
-_LEAST_EVIDENCE, _LUCKY_RANK = 1.5, 0.985
+_LEAST_EVIDENCE = 1.5
+# A line adds to it only above this rank of all correlations, and above this correlation.
+_LUCKY_RANK, _LEAST_LUCK = 0.985, 0.125
 # If earlier cloth in forward order matches by this share as well, it is a pattern that repeats.
 _RIVAL_SHARE, _RIVAL_LINES = 0.7, 24
 
@@ -60,7 +62,7 @@ class TurnFinder:
         else:
             prints = self._prints.of(history[len(history) - new :])
             self._recent = np.concatenate([self._recent, prints])[-_MATCH_LINES:]
-        least = max(LEAST_MATCH, _ABOVE_CHANCE * self._chance)
+        least = _beyond(self._chance)
         lines, offset = self._recent, len(history) - len(self._recent)
         if not _may_match(lines, new, least):
             return None
@@ -71,6 +73,10 @@ class TurnFinder:
             rows, places = path
             match = float(np.einsum("ij,ij->i", lines[rows], lines[places]).mean())
             if match < least:
+                break
+            if match < _beyond(_beside(lines, rows, places)):
+                # A cover or glare has made all lines alike, so what they share is out of date.
+                self._prints = None
                 break
             if not _repeats(lines[rows], self._prints.of(history[: offset + rows[0]]), match):
                 return Turn(offset + int(rows[0]) - 1, match, self._chance, self._prints)
@@ -103,7 +109,7 @@ def _way_back(lines: Floats) -> tuple[Pixels, Pixels] | None:
     """The latest rows that best retrace earlier lines, and the lines that they show."""
     rows = np.arange(max(len(lines) - _TURN_LINES, 1), len(lines))
     gains = _by_distance(lines, rows)
-    gains -= max(LEAST_MATCH / 2, float(np.quantile(gains[::_SPACING], _LUCKY_RANK)))
+    gains -= max(_LEAST_LUCK, float(np.quantile(gains[::_SPACING], _LUCKY_RANK)))
     # At distance 0 a line is fresh. Standing adds 1 to the distance, and going back adds more.
     scores = np.full((len(rows) + 1, FASTEST + 1 + len(lines)), -np.inf, np.float32)
     scores[:, FASTEST + 1] = 0
@@ -128,6 +134,16 @@ def _chance(lines: Floats) -> float:
     rows = np.arange(distances[-1], len(lines), _SPACING - 1)
     products = np.take_along_axis(lines[rows] @ lines.T, rows[:, None] - distances, axis=1)
     return float(np.median(products.max(axis=1)))
+
+
+def _beside(lines: Floats, rows: Pixels, places: Pixels) -> float:
+    others = np.clip(places[:, None] + _BESIDE, 0, None)
+    products = np.take_along_axis(lines[rows] @ lines[: rows[0]].T, others % rows[0], axis=1)
+    return float(np.where(others < rows[0], products, 0).max(axis=1).mean())
+
+
+def _beyond(chance: float) -> float:
+    return chance + _ABOVE_CHANCE * (1 - chance)
 
 
 def _repeats(lines: Floats, before: Floats, match: float) -> bool:

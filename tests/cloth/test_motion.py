@@ -156,6 +156,21 @@ def test_cloth_that_backs_up_beyond_what_was_seen_leaves_a_gap():
     assert reversal.LOST_TRACK in {gap.reason for gap in fed(filmed(woven("twill"), places)).gaps}
 
 
+@pytest.mark.parametrize("pause", [0, 80])
+def test_cloth_that_is_hidden_while_it_backs_up_leaves_a_gap(pause):
+    pixels = filmed(woven("rough"), route((800, 1), pause, (500, 1), END))
+    pixels[1000:1200] = 255
+    assert reversal.LOST_TRACK in {gap.reason for gap in fed(pixels).gaps}
+
+
+@every_cloth
+@pytest.mark.parametrize("level", [0, 255])
+def test_a_cover_or_glare_after_a_stand_is_no_reversal(name, level):
+    pixels = filmed(woven(name), route((500, 1), 100, END))
+    pixels[604:900, :200] = level
+    assert_seen_once(fed(pixels))
+
+
 def test_held_lines_that_do_not_fit_in_memory_are_a_gap(monkeypatch):
     monkeypatch.setattr(reversal, "MOST_HELD_BYTES", 1 << 20)
     result = fed(filmed(woven("rough"), route(END, (0, 1)), noise=0))
