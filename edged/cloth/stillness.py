@@ -42,7 +42,7 @@ class Window:
     """From the samples of consecutive lines."""
 
     def __init__(self, sample: Floats) -> None:
-        self._shape = sample.shape[1:]
+        self._shape = sample.shape[1], sample.shape[2]
         flat = sample.reshape(len(sample), -1)
         self._levels = levels = flat.mean(axis=1) + 1e-6
         self.level = float(levels.mean())
@@ -83,8 +83,8 @@ class Window:
     @cached_property
     def unevenness(self) -> float:
         """The part of the mean line that does not repeat across, as the energy of white noise."""
-        segments = self.mean.reshape(self._shape)
-        segments = segments[:, : segments.shape[1] // _SEGMENT * _SEGMENT].reshape(-1, _SEGMENT)
+        blocks = self.mean.reshape(self._shape)
+        segments = blocks[:, : blocks.shape[1] // _SEGMENT * _SEGMENT].reshape(-1, _SEGMENT)
         taper = np.hanning(_SEGMENT)
         spectra = fft.rfft((segments - segments.mean(axis=1, keepdims=True)) * taper)
         power = np.abs(spectra[:, 2:-3]) ** 2 / (taper @ taper)

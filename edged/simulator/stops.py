@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edged.arrays import Floats
-from edged.simulator.noise import Positions
 
 # Radians a line. A loom's frame shakes at several rates at once, and they never fall into step.
 _SHAKES_ALONG, _SHAKES_ACROSS = (2.3, 0.37), (1.7, 0.53)
@@ -87,7 +87,7 @@ class Stops:
         beyond = np.maximum(camera - self._camera[-1], 0)
         return np.asarray(np.interp(camera, self._camera, self._cloth) + beyond)
 
-    def cloth_lines(self, first: int, count: int) -> Positions:
+    def cloth_lines(self, first: int, count: int) -> NDArray[np.int64]:
         return np.rint(self.positions(first, count)).astype(np.int64)
 
     def trembling(self, first: int, count: int) -> tuple[Floats, Floats]:
