@@ -83,7 +83,7 @@ class Window:
     @cached_property
     def unevenness(self) -> float:
         """The part of the mean line that does not repeat across, as the energy of white noise."""
-        blocks = self.mean.reshape(self._shape)
+        blocks: Floats = self.mean.reshape(self._shape[0], -1)
         segments = blocks[:, : blocks.shape[1] // _SEGMENT * _SEGMENT].reshape(-1, _SEGMENT)
         taper = np.hanning(_SEGMENT)
         spectra = fft.rfft((segments - segments.mean(axis=1, keepdims=True)) * taper)
