@@ -27,6 +27,10 @@ def teach(
     method_settings: MethodSettings = None,
     model: ModelDir = None,
     provider: ProviderName = "auto",
+    accept_lanes: Annotated[
+        bool,
+        typer.Option("--accept-lanes", help="Accept strong lanes that every image has."),
+    ] = False,
 ) -> None:
     """Learn a style from images of good cloth."""
     from edged.detect.settings import Settings
@@ -38,22 +42,19 @@ def teach(
     scale = mm_per_pixel, mm_per_line or mm_per_pixel, smallest_defect_mm
     settings = Settings(*scale, method=method_options(method, method_settings))
     network = open_network(provider, model)
-    style, pictures = teach_from_files(list_images(paths), network, settings)
-    used, columns = len(pictures), pictures[0][0].columns
+    taught = teach_from_files(list_images(paths), network, settings, accept_lanes)
+    style, used, columns = taught.style, taught.pictures, taught.columns
     out.parent.mkdir(parents=True, exist_ok=True)
     save_style(out, style, settings)
     cloth = "plain" if style.weave.pattern is None else "patterned"
     print(printable(f"{out}: {cloth} cloth, taught from {used} image{'s' * (used > 1)}"))
     for mark in style.lanes.marks:
-        left, right = ((x - mark.cloth_edge) * mm_per_pixel for x in (mark.left, mark.right))
-        where = f"{left:.0f} to {right:.0f} mm from the left edge"
-        what = (
-            f"spot {where}, rows {mark.lines[0]} to {mark.lines[1]}"
-            if mark.lines
-            else f"lane {where}"
-        )
+        if mark.peaks.get("texture"):  # The others are the margins of lanes.
+            print(f"  Accepted, since every image has it: {mark.describe(mm_per_pixel)}")
+    for mark in taught.unconfirmed:
         print(
-            f"  Accepted, since every image has it: a {what}, score {max(mark.peaks.values()):.1f}"
+            f"  Not accepted, since it may be a broken end: {mark.describe(mm_per_pixel)}. "
+            "If the cloth is good there, teach again with --accept-lanes."
         )
     assert style.weave.swatch is not None
     print(f"  {(seen := visibility(style.weave.swatch, columns, network, settings, style))}")

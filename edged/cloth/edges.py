@@ -14,8 +14,11 @@ WIDEST_SELVEDGE = 128
 BLANK_SHARE = 0.02
 ROLLER_SHARE = 0.4
 NARROWEST_ROLLER = 3 * BLOCK
-# The step in brightness from a roller to cloth is this many times the steps within the cloth.
-_LEAST_EDGE_STEP = 4
+# The step in brightness from a roller to cloth is this many times the usual step within the cloth.
+_LEAST_EDGE_STEP = 10
+# A pattern has large steps of its own. There, this share of the brightness is enough, if no weave
+# is left beyond it.
+_CLEAR_STEP = 0.08
 # The shadow that cloth casts on a roller is at most this wide.
 SHADOW = 28
 WANDER_PER_STRIP = 8
@@ -105,8 +108,11 @@ def _roller_margin(grey: Floats) -> int:
     first = start + int(np.argmax(window >= np.clip(4 * roller, window.max() / 5, window.max())))
     edge = _sharpest_step(level, first, first + SHADOW)
     # Cloth that is soft or finer at one side has lost its weave there too, but with no step.
-    usual = np.quantile(steps[edge + WIDEST_SELVEDGE :][: 4 * WIDEST_SELVEDGE], 0.9)
-    return edge if steps[edge] > _LEAST_EDGE_STEP * usual else 0
+    usual = np.median(steps[edge + WIDEST_SELVEDGE :][: 4 * WIDEST_SELVEDGE])
+    blocks = body // BLOCK
+    left_over = np.median(weave[:blocks]) / np.median(weave[blocks + selvedge :])
+    clear = min(_LEAST_EDGE_STEP * usual, (_CLEAR_STEP + left_over) * level.mean())
+    return edge if steps[edge] > clear else 0
 
 
 def _weave_strength(grey: Floats) -> Floats:

@@ -12,12 +12,16 @@ from edged.arrays import Floats, Mask, Pixels
 Trouble = Literal["dark", "saturated", "frozen", "defocused", "no_cloth"]
 
 BAND_LINES = 8
-_DARK, _WHITE = 0.04, 0.98
+DARK, WHITE = 0.04, 0.98
 _DIMMED = 0.25
+# Lines that are white over this share of the width show no cloth.
+CRACK_SHARE = 0.6
 _SEGMENT, _SEGMENTS = 64, 12
 # Shares of a style's fine detail: below the first the weave is gone.
 _BLURRED = 0.28
 _LEAST_WEAVE, _LEAST_PATTERN = 0.008, 0.02
+# A weave with this much contrast is clearly visible, however dark or unlike the style it is.
+CLEAR_WEAVE = 0.03
 # For threads about a pixel wide: their contrast, and their likeness from line to line in sds.
 _LEAST_THREAD_CONTRAST, _LEAST_THREAD_SDS = 0.015, 5
 _FEWEST_THREAD_LINES = 32
@@ -32,12 +36,12 @@ def exposure_trouble(pixels: Pixels, left: int, right: int, brightness: float) -
     full_scale = np.iinfo(pixels.dtype).max
     if _has_run(
         sample.sum(axis=1, dtype=np.uint32) / sample.shape[1]
-        < max(_DARK, _DIMMED * brightness) * full_scale,
+        < max(DARK, _DIMMED * brightness) * full_scale,
         2 * BAND_LINES,
     ):
         return "dark"
-    white = sample >= math.ceil(_WHITE * full_scale)
-    if _has_run(white.sum(axis=1, dtype=np.uint16) > 0.6 * sample.shape[1], 2 * BAND_LINES):
+    white = sample >= math.ceil(WHITE * full_scale)
+    if _has_run(white.sum(axis=1, dtype=np.uint16) > CRACK_SHARE * sample.shape[1], 2 * BAND_LINES):
         return "saturated"
     if _has_run((sample[1:] == sample[:-1]).all(axis=1), 2 * BAND_LINES):
         return "frozen"
@@ -99,11 +103,12 @@ def focus_trouble(pixels: Pixels, details: Floats, usual: Floats | None) -> Trou
     weave, pattern = details.T
     if usual is None:
         empty = (weave < _LEAST_WEAVE) & (pattern < _LEAST_PATTERN)
-        return "no_cloth" if empty.mean() > 0.5 and not shows_fine_threads(pixels) else None
+        lines = pixels[: len(empty) * BAND_LINES][np.repeat(empty, BAND_LINES)[: len(pixels)]]
+        return "no_cloth" if empty.mean() > 0.5 and not shows_fine_threads(lines) else None
     if usual[0] < 2 * _LEAST_WEAVE:  # So faint a weave is hard to measure, and so is its loss.
         empty = (weave < _LEAST_WEAVE) & (pattern < _BLURRED * _LEAST_PATTERN)
         return "no_cloth" if empty.mean() > 0.5 and _is_smooth(_shade(pixels)) else None
-    gone = weave < _BLURRED * usual[0]
+    gone = weave < min(_BLURRED * usual[0], CLEAR_WEAVE)
     if not _has_run(gone, 2):
         return None
     return "defocused" if np.median(pattern[gone]) > _BLURRED / 2 * usual[1] else "no_cloth"

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import ndimage
 
-from edged.arrays import Floats
+from edged.arrays import Floats, Mask
 
 # The least change of light, as a logarithm, that counts as switching.
 LEAST_STEP = 0.08
@@ -16,7 +16,7 @@ _JOINT_TILES = 64
 
 
 def lamp_profile(
-    plane: Floats, before: Floats | None = None, selvedges: tuple[int, int] = (0, 0)
+    plane: Floats, before: Floats | None = None, trusted: Mask | None = None
 ) -> Floats:
     """The light on each column. Knowing it from `before` keeps a wide stain from bending it."""
     width = plane.shape[1]
@@ -28,8 +28,7 @@ def lamp_profile(
     means = coarse(plane.mean(axis=0))
     columns = (np.arange(len(means)) + 0.5) * 8 + spare // 2
     # A selvedge has a shade of its own, which would bend the curve far into the body.
-    in_body = (columns >= selvedges[0]) & (columns < width - selvedges[1])
-    trust = np.where(in_body, 1, _SELVEDGE_TRUST)
+    trust = 1 if trusted is None else np.where(trusted[columns.astype(int)], 1, _SELVEDGE_TRUST)
     return stiff_curve(columns, means, trust, width, None if before is None else coarse(before))
 
 

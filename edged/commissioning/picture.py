@@ -4,9 +4,10 @@ import numpy as np
 
 from edged.arrays import Pixels
 from edged.cloth.edges import Edges
+from edged.cloth.flattener import Flattener
 from edged.cloth.health import Trouble, detail, focus_trouble, shows_fine_threads
 from edged.cloth.strips import Slider, Strip
-from edged.cloth.tiles import Flattener, Tile
+from edged.cloth.tiles import Tile
 from edged.commissioning.check import Check, advised, judged
 
 # Shares of full scale. A hole or a pale yarn needs room above the cloth.

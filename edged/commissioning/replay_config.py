@@ -10,8 +10,11 @@ from edged.config import Camera, Config, ReplayCamera
 from edged.config.camera import BaseCamera
 from edged.daemon.styles import Shelf
 from edged.detect.settings import Settings
+from edged.detect.style.file import load_style, save_style
 from edged.errors import EdgedError
 from edged.events.database import FILE_NAME, format_of, snapshot
+from edged.features.network import Network
+from edged.features.store import ensure_models
 from edged.files import write_atomically
 from edged.quality.account import Account
 
@@ -34,8 +37,7 @@ def write_replay_config(config: Config, out: Path) -> None:
         inspection["provider"] = "cpu"
     if override := _account(config.state_dir).sensitivity:
         inspection["false_alarms_per_100m"] = override.value
-    if style := _style_bytes(config):
-        write_atomically(out / REPLAY_STYLE, style)
+    if _copy_style(config, out / REPLAY_STYLE):
         inspection["style"] = REPLAY_STYLE
     document = {
         "loom": config.loom,
@@ -56,14 +58,22 @@ def _played(camera: Camera, index: int) -> dict[str, object]:
     return {"type": "replay", "path": camera_folder(index), **kept}
 
 
-def _style_bytes(config: Config) -> bytes | None:
+def _copy_style(config: Config, copy: Path) -> bool:
+    """With the lanes that are accepted on this camera."""
     try:
-        path = _starting_style(config)
-        return path.read_bytes() if path else None
+        if not (path := _starting_style(config)):
+            return False
+        if marks := Shelf(config.state_dir, Settings()).load_lanes():
+            stored = load_style(path, Network(ensure_models(config.model_dir), "cpu").name)
+            style = stored.style.with_marks([*stored.style.lanes.marks, *marks])
+            save_style(copy, style, Settings(stored.mm_per_pixel, stored.mm_per_line))
+        else:
+            write_atomically(copy, path.read_bytes())
     except (EdgedError, OSError) as error:
         # The lines are worth having without it.
         structlog.get_logger().warning("the replay will teach its own style", cause=str(error))
-        return None
+        return False
+    return True
 
 
 def _starting_style(config: Config) -> Path | None:

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from edged.arrays import Pixels
+from edged.cloth.flattener import Flattener
 from edged.cloth.strips import HALO, Strip
-from edged.cloth.tiles import Flattener
 from edged.commissioning.check import Check, judged
 from edged.config import Camera
 from edged.daemon.backlog import HEADROOM

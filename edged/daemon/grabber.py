@@ -4,8 +4,8 @@ import time
 
 from edged.camera.reconnecting import Reconnecting
 from edged.camera.sources import open_cameras, resumes
+from edged.cloth.flattener import Flattener
 from edged.cloth.strips import Strip
-from edged.cloth.tiles import Flattener
 from edged.daemon.reader import Reader
 from edged.daemon.stage import Stage
 from edged.daemon.wire import Job, Probe, Queue

@@ -1,18 +1,22 @@
 """The judge's reasoning, apart from its sockets and its clock."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
-from edged.arrays import Floats, Pixels
+from edged.arrays import Pixels
 from edged.cloth.health import Trouble, focus_trouble
 from edged.cloth.strips import CELL, HALO, Skipped, Stood
 from edged.cloth.tiles import Tile
+from edged.cloth.width import WidthWatch
 from edged.config import Config
 from edged.config.stops import Stops
 from edged.daemon.backlog import BEHIND
+from edged.detect.decide.bands import Band
+from edged.detect.decide.findings import within
 from edged.detect.detector import Verdict
 from edged.detect.model import Style
 from edged.detect.settings import Settings
+from edged.detect.style.adaptation import Adapted
 from edged.detect.style.memory import Judged, Memory
 from edged.errors import EdgedError
 from edged.events.messages import Defect, Journalled
@@ -38,6 +42,7 @@ REASONS: dict[Trouble, str] = {
 _CRACK_TILES = 3
 _CAUGHT_UP_TILES = 200
 BYPASS = "bypass"
+_OF_A_STYLE = "style_mismatch", "style_drifted", "part_unseen"
 
 
 @dataclass(frozen=True)
@@ -81,6 +86,7 @@ class Inspection:
         self._pictures: list[tuple[str, bytes]] = []
         self._doubtful: list[tuple[Tile, Trouble]] = []
         self._since_behind = 0
+        self._width, self._width_px = WidthWatch(), 0
 
     @property
     def blind(self) -> bool:
@@ -135,10 +141,12 @@ class Inspection:
         verdict = verdict if generation == self.memory.generation else None
         return events + self._enter(self.memory.take(item, verdict))
 
-    def choose(self, style: Style | None, peaks: Floats | None = None) -> list[Journalled]:
+    def choose(self, style: Style | None, earlier: Adapted | None = None) -> list[Journalled]:
         """None teaches a new style."""
-        events = self._settle() + self._enter(self.memory.choose(style, peaks))
-        return events + self.ledger.end_foreign() + self.alarms.set("style_mismatch", False)
+        events = self._settle() + self._enter(self.memory.choose(style, earlier))
+        events += self._end_band() + self.ledger.end_foreign()
+        self._width = WidthWatch()
+        return events + [event for code in _OF_A_STYLE for event in self.alarms.set(code, False)]
 
     def set_bypass(self, on: bool) -> list[Journalled]:
         if on == self.bypass:
@@ -165,7 +173,7 @@ class Inspection:
         self.stops.excuse(defect_id, True)  # It stays open for a few tiles more.
 
     def finish(self, roll_ended: bool) -> list[Journalled]:
-        return self._settle() + self.ledger.finish(roll_ended)
+        return self._settle() + self._end_band() + self.ledger.finish(roll_ended)
 
     def _raise_only(self, trouble: Trouble | None) -> list[Journalled]:
         """Of the alarms for a bad picture, at most one stands."""
@@ -189,25 +197,51 @@ class Inspection:
         return events
 
     def _enter(self, judged: list[Judged]) -> list[Journalled]:
-        events: list[Journalled] = []
-        for each in judged:
-            earlier, edges = len(events), each.tile.edges
-            tile, foreign = each.tile, each.foreign_since is not None
-            self.ledger.measured(width := edges.right - edges.left, tile.count)
-            events += self.alarms.set("style_mismatch", foreign)
-            if each.foreign_since is None:
-                events += self.ledger.end_foreign()
-            else:
-                events += self.ledger.foreign(Box(0, each.foreign_since, width, tile.end))
-            events += self.ledger.inspected(each.findings, tile.first_line + tile.count)
-            events += self.stops.check(self.ledger.current, self.ledger.foreign_id)
-            self._pictures += [
-                (event.id, picture_of(event, tile, self.settings.mm_per_pixel))
-                for event in events[earlier:]
-                if isinstance(event, Defect) and event.state == "open"
-            ]
-            self._note(each, events[earlier:])
+        return [event for each in judged for event in self._enter_one(each)]
+
+    def _enter_one(self, judged: Judged) -> list[Journalled]:
+        tile, ledger, memory = judged.tile, self.ledger, self.memory
+        style = memory.taught or memory.style
+        view = self._width.check(tile, style.layout if style else None)
+        edge, self._width_px = view.edges.left, view.edges.right - view.edges.left
+        ledger.measured(self._width_px, tile.count)
+        unseen = [(left - edge, right - edge) for left, right in view.unseen]
+        where = " and ".join(
+            f"{left * self.settings.mm_per_pixel:.0f} to {right * self.settings.mm_per_pixel:.0f}"
+            for left, right in unseen
+        )
+        events = self.alarms.set(
+            "part_unseen", bool(unseen), f"It is {where} mm from the left edge."
+        )
+        events += ledger.unseen(tile, unseen) + self.alarms.set("style_drifted", memory.drifted)
+        events += self.alarms.set("style_mismatch", judged.foreign_since is not None)
+        if judged.foreign_since is None:
+            events += ledger.end_foreign()
+        else:
+            events += ledger.foreign(Box(0, judged.foreign_since, self._width_px, tile.end))
+        events += ledger.inspected(within(view, judged.findings, tile), tile.end)
+        events += self.stops.check(ledger.current, ledger.foreign_id)
+        events += self._enter_bands(judged.bands)
+        self._pictures += [
+            (
+                event.id,
+                picture_of(event, replace(tile, edges=view.edges), self.settings.mm_per_pixel),
+            )
+            for event in events
+            if isinstance(event, Defect) and event.state == "open"
+        ]
+        self._note(judged, events)
         return events
+
+    def _enter_bands(self, bands: Sequence[Band]) -> list[Journalled]:
+        events: list[Journalled] = []
+        for band in bands:
+            box = Box(0, band.top, self._width_px, band.bottom)
+            events += self.ledger.band(box, band.score, band.doubtful)
+        return events + self.alarms.set("shade_changed", self.memory.bands.open is not None)
+
+    def _end_band(self) -> list[Journalled]:
+        return self._enter_bands(self.memory.bands.finish())
 
     def _note(self, judged: Judged, events: list[Journalled]) -> None:
         tile, heat, settings = judged.tile, judged.heat, self.settings

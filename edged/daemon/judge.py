@@ -112,7 +112,7 @@ class _Judge:
             return True
         if isinstance(job.item, End):
             self._publish(inspection.finish(job.item.source_ended), always=True)
-            self._styles.save_peaks()
+            self._styles.save_adapted()
             self._publisher.publish_status(self._status.report("stopped"))
             self._stage.board.judged = True
             return False

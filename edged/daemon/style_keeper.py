@@ -14,7 +14,8 @@ from edged.errors import EdgedError
 from edged.events.messages import Change, Journalled
 
 _RETRY_S = 30
-_PEAKS_EVERY_S = 60
+# What running cloth has changed is saved when both of these have passed.
+_ADAPTED_EVERY_MM, _ADAPTED_EVERY_S = 1000, 2
 
 
 class StyleKeeper:
@@ -24,7 +25,8 @@ class StyleKeeper:
         self._account = inspection.ledger.account
         self._saved: Style | None = None
         self._retry_at = 0.0
-        self._peaks_due = time.monotonic() + _PEAKS_EVERY_S
+        self._adapted_at = time.monotonic(), self._account.odometer_mm
+        inspection.memory.marks = self._saved_marks = shelf.load_lanes()
 
     def start(self, configured: Path | None, first: bool) -> list[Journalled]:
         """The config's style applies when it is new there; otherwise the last one chosen."""
@@ -66,7 +68,7 @@ class StyleKeeper:
                 events = self.teach(command.name)
             case control.AcceptLane():
                 self._inspection.accept_lane(command.defect)
-                message = f"The lane of defect {command.defect} is part of style {account.style}."
+                message = f"The lane of defect {command.defect} is accepted on this camera."
                 change = Change(what="lane", defect=command.defect, message=message)
                 return [*self.save_changes(), change], message
             case control.ListStyles():
@@ -77,27 +79,28 @@ class StyleKeeper:
 
     def choose(self, name: str) -> list[Journalled]:
         style = self._shelf.load(name)
-        self.save_peaks()
+        self.save_adapted()
         return self._change(name, style)
 
     def adopt(self, file: Path) -> list[Journalled]:
         """Puts a style file on the shelf, under its own name, and chooses it."""
         style = self._shelf.read(file)
-        self.save_peaks()
+        self.save_adapted()
         self._shelf.save(file.stem, style)
-        self._shelf.forget_peaks(file.stem)
         return self._change(file.stem, style)
 
     def teach(self, name: str | None) -> list[Journalled]:
         name = name or self._shelf.fresh_name()
         self._shelf.path(name)
-        self.save_peaks()
+        self.save_adapted()
         return self._change(name, None)
 
     def save_changes(self) -> list[Journalled]:
         """Stores the style once it has been taught, or has had a lane accepted."""
-        if time.monotonic() >= self._peaks_due:
-            self.save_peaks()
+        then, earlier_mm = self._adapted_at
+        moved_mm = self._account.odometer_mm - earlier_mm
+        if moved_mm >= _ADAPTED_EVERY_MM and time.monotonic() >= then + _ADAPTED_EVERY_S:
+            self.save_adapted()
         taught, name = self._inspection.memory.taught, self._account.style
         if (
             taught is None
@@ -107,9 +110,11 @@ class StyleKeeper:
         ):
             return []
         try:
-            if self._account.teaching:
-                self._shelf.forget_peaks(name)
-            self._shelf.save(name, taught)
+            if (marks := self._inspection.memory.checked_marks) not in (None, self._saved_marks):
+                self._shelf.save_lanes(self._inspection.memory.marks)
+                self._saved_marks = self._inspection.memory.marks
+            # Lanes stay out of the file, which may be copied to another loom.
+            self._shelf.save(name, taught if marks is None else taught.with_marks([]))
         except OSError as error:
             self._retry_at = time.monotonic() + _RETRY_S
             detail = f"It is in use, but could not be saved: {error.strerror}."
@@ -119,18 +124,18 @@ class StyleKeeper:
         failed, self._retry_at = self._retry_at, 0
         return self._inspection.alarms.set("style_unusable", False) if failed else []
 
-    def save_peaks(self) -> None:
-        self._peaks_due = time.monotonic() + _PEAKS_EVERY_S
-        peaks, name = self._inspection.memory.peaks, self._account.style
-        if peaks is None or name is None or self._account.teaching:
+    def save_adapted(self) -> None:
+        self._adapted_at = time.monotonic(), self._account.odometer_mm
+        adapted, name = self._inspection.memory.adapted, self._account.style
+        if adapted is None or name is None or self._account.teaching:
             return
         try:
-            self._shelf.save_peaks(name, peaks)
+            self._shelf.save_adapted(name, adapted)
         except OSError as error:  # A full disk has its own alarm.
-            structlog.get_logger().warning("thresholds not saved", cause=error.strerror)
+            structlog.get_logger().warning("the working style is not saved", cause=error.strerror)
 
     def _change(self, name: str, style: Style | None) -> list[Journalled]:
-        events = self._inspection.choose(style, self._shelf.load_peaks(name) if style else None)
+        events = self._inspection.choose(style, self._shelf.load_adapted(name) if style else None)
         self._saved = self._inspection.memory.taught
         self._account.style, self._account.teaching = name, style is None
         return events + self._inspection.alarms.set("style_unusable", False)

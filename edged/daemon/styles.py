@@ -1,29 +1,42 @@
-"""A loom's named styles, which live in its state folder."""
+"""A loom's named styles and its camera's accepted lanes, which live in its state folder."""
 
 import io
 import itertools
-import zipfile
+from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 from urllib.parse import quote, unquote
 
 import numpy as np
+from pydantic import BaseModel, ValidationError
 
-from edged.arrays import Floats
+from edged.codec import Codec
+from edged.detect.decide.lanes import Mark
+from edged.detect.decide.norms import Norms
 from edged.detect.model import Style
+from edged.detect.profile import Profile
 from edged.detect.settings import Settings
+from edged.detect.style.adaptation import Adapted
 from edged.detect.style.file import SUFFIX, load_style, save_style
 from edged.errors import EdgedError
 from edged.features.store import MODEL_NAME
 from edged.files import write_atomically
 
 LONGEST_NAME_BYTES = 64
-PEAKS_FORMAT = 1
+ADAPTED_FORMAT = 1
+_CODEC = Codec(Adapted, Norms, Profile)
+
+
+class _StoredLanes(BaseModel):
+    format: Literal[1] = 1
+    lanes: list[Mark]
 
 
 class Shelf:
     def __init__(self, state_dir: Path, settings: Settings, model: str = MODEL_NAME) -> None:
         self._model = model
         self._folder = state_dir / "styles"
+        self._lanes_path = state_dir / "lanes.json"
         self._settings = settings
 
     def names(self) -> list[str]:
@@ -63,24 +76,29 @@ class Shelf:
         self._folder.mkdir(exist_ok=True)
         save_style(self.path(name), style, self._settings)
 
-    def save_peaks(self, name: str, peaks: Floats) -> None:
-        """What running cloth has shown about the style's thresholds."""
-        np.savez(data := io.BytesIO(), format=PEAKS_FORMAT, peaks=peaks)
-        write_atomically(self._peaks_path(name), data.getvalue())
+    def save_adapted(self, name: str, adapted: Adapted) -> None:
+        parts = [np.frombuffer(part, np.uint8) for part in _CODEC.encode(adapted)]
+        np.savez(data := io.BytesIO(), *parts, format=ADAPTED_FORMAT)
+        write_atomically(self.path(name).with_suffix(".adapted"), data.getvalue())
 
-    def load_peaks(self, name: str) -> Floats | None:
-        """Without them the thresholds start from the usual ones, and are learned again."""
+    def load_adapted(self, name: str) -> Adapted | None:
+        """Without it the style starts as it was taught, so any failure to read it is harmless."""
+        path = self.path(name).with_suffix(".adapted")
+        with suppress(Exception), path.open("rb") as file, np.load(file) as stored:
+            if stored["format"] == ADAPTED_FORMAT:
+                adapted: Adapted = _CODEC.decode([stored[n] for n in stored if n != "format"])
+                return adapted
+        return None
+
+    def save_lanes(self, marks: list[Mark]) -> None:
+        write_atomically(self._lanes_path, _StoredLanes(lanes=marks).model_dump_json().encode())
+
+    def load_lanes(self) -> list[Mark]:
+        """If they are lost, each is a defect again until someone accepts it."""
         try:
-            with self._peaks_path(name).open("rb") as file, np.load(file) as stored:
-                return stored["peaks"] if stored["format"] == PEAKS_FORMAT else None
-        except (OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile):
-            return None
-
-    def forget_peaks(self, name: str) -> None:
-        self._peaks_path(name).unlink(missing_ok=True)
-
-    def _peaks_path(self, name: str) -> Path:
-        return self.path(name).with_suffix(".peaks")
+            return _StoredLanes.model_validate_json(self._lanes_path.read_bytes()).lanes
+        except (OSError, ValidationError):
+            return []
 
     def set_aside(self, name: str) -> Path:
         path = self.path(name)

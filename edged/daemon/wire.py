@@ -5,7 +5,7 @@ from typing import Any
 
 import zmq
 
-from edged.cloth.edges import Edges
+from edged.cloth.blanks import Blank
 from edged.cloth.strips import Skipped, Stood
 from edged.cloth.tiles import Tile
 from edged.codec import Codec, Known
@@ -53,7 +53,7 @@ _CODEC = Codec(
     End,
     Probe,
     Tile,
-    Edges,
+    Blank,
     Skipped,
     Stood,
     Verdict,

@@ -9,13 +9,14 @@ from edged.arrays import Floats, Pixels
 from edged.cloth.strips import CELL
 from edged.cloth.tiles import Tile
 from edged.detect import params
-from edged.detect.decide.channels import TEXTURE, read_channels
-from edged.detect.decide.findings import Finding, find
+from edged.detect.decide.channels import TEXTURE, Channels, read_channels
+from edged.detect.decide.findings import Finding, find, hole_findings
 from edged.detect.decide.lines import WarpEvidence
 from edged.detect.decide.norms import deviations
+from edged.detect.decide.ridges import running_faults, selvedge_ridges
 from edged.detect.methods import METHODS, Options
 from edged.detect.model import Style
-from edged.detect.params import LINES, Learning, Lines, Mismatch
+from edged.detect.params import LINES, Holes, Learning, Light, Lines, Mismatch
 from edged.detect.prepare.tile import Maps, Prepared, prepare
 from edged.detect.profile import MEDIAN_CELLS, medians
 from edged.detect.sample import Sample, draw_sample
@@ -39,6 +40,8 @@ class Verdict:
     heat: Pixels
     """The score of each cell of its own lines, in hundredths, as far as a byte goes."""
     warp: WarpEvidence
+    ridges: Floats
+    """The thin lines in its selvedges."""
 
 
 def inspect_tile(tile: Tile, style: Style, network: Network) -> Verdict:
@@ -54,8 +57,11 @@ def judge_tile(
     highest = worst[prepared.own_rows]
     heat = np.clip(100 * highest, 0, 255).astype(np.uint8)
     light = prepared.lights[0, prepared.tile.own_lines]
+    findings = find(scores, worst, style.channels, prepared, tile)
+    findings += hole_findings(prepared.holes, tile)
+    findings += [] if tile.still else running_faults(prepared, style.lanes, tile)
     return Verdict(
-        find(scores, worst, style.channels, prepared, tile),
+        findings,
         float(highest.max()) * style.level,
         _strangeness(prepared, values, style),
         prepared.signature,
@@ -65,6 +71,7 @@ def judge_tile(
             heat, (tile.width // CELL, -(-tile.count // CELL)), None, 0, 0, cv2.INTER_NEAREST
         ),
         _warp_evidence(prepared, style),
+        selvedge_ridges(prepared),
     )
 
 
@@ -90,8 +97,33 @@ def channel_scores(prepared: Prepared, style: Style) -> tuple[Floats, Floats]:
         scores[..., [0, -1]] *= params.Norms.AT_THE_SIDE
     if tile.columns % CELL:  # The last cells are part padding.
         scores[..., -1] *= params.Norms.AT_THE_SIDE
+    for blank in tile.blanks:
+        scores[..., tile.hidden_cells(blank)] = 0
+    if not tile.still and np.ptp(prepared.lights[0]) > Light.SHARP_STEP:
+        _clear_around_steps(scores, prepared, channels)
+    if prepared.holes is not None:
+        _clear_around_holes(scores, prepared, channels)
     style.lanes.excuse(scores, style.channel_names, tile, prepared.rows.start)
     return values, scores
+
+
+def _clear_around_steps(scores: Floats, prepared: Prepared, channels: Channels) -> None:
+    """A step in the light leaves a faint line across the cloth. `bars` and `bands` judge steps."""
+    light = prepared.lights[0].reshape(-1, CELL).mean(axis=1)[:, None]
+    window = np.ones((2 * Light.STEP_REACH_CELLS + 1, 1), np.uint8)
+    steps = cv2.morphologyEx(light, cv2.MORPH_GRADIENT, window)[prepared.rows, 0] > Light.SHARP_STEP
+    scores[np.outer(channels.pooled_across, steps)] = 0
+
+
+def _clear_around_holes(scores: Floats, prepared: Prepared, channels: Channels) -> None:
+    """The cloth that replaced a hole does not quite fit, and each channel smears that."""
+    assert prepared.holes is not None
+    size = prepared.tile.width // CELL, len(prepared.pinholes)
+    cells = cv2.resize(prepared.holes.astype(np.float32), size, interpolation=cv2.INTER_AREA)
+    for score, channel in zip(scores, channels.all, strict=True):
+        sds = channel.along, size[0] if channel.wide else channel.across
+        reach = [2 * round(Holes.RIM_CELLS + Holes.SMEAR_SDS * sd) + 1 for sd in sds]
+        score[cv2.dilate(cells, np.ones(reach, np.uint8))[prepared.rows] > 0] = 0
 
 
 def own_scores(prepared: Prepared, style: Style) -> Floats:

@@ -1,13 +1,17 @@
 """A style: everything that has been learned about one good cloth."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from edged.arrays import Floats
+from edged.cloth.edges import Edges
+from edged.cloth.width import Layout
 from edged.detect.decide.channels import Channels, channels_named
 from edged.detect.decide.lanes import Lanes, Mark
 from edged.detect.decide.norms import Norms
 from edged.detect.methods import Options
 from edged.detect.params import Mismatch
+from edged.detect.prepare.holes import Levels
 from edged.detect.prepare.pattern.removal import Pattern
 from edged.detect.prepare.weave import Weave
 from edged.detect.profile import Profile
@@ -33,6 +37,7 @@ class Style:
     """A tile whose middling cell is this far from the norm is some other cloth."""
     line_rises: dict[str, float] = field(default_factory=dict)
     """By how much the pictures that were taught have raised the threshold of each of `LINES`."""
+    layout: Layout | None = None
 
     @property
     def channels(self) -> Channels:
@@ -42,8 +47,8 @@ class Style:
     def low_rank_model(self) -> LowRankModel:
         return LowRankModel.of(self.learned["texture"])
 
-    def accepting(self, mark: Mark) -> "Style":
-        return replace(self, lanes=replace(self.lanes, marks=[*self.lanes.marks, mark]))
+    def with_marks(self, marks: Iterable[Mark]) -> "Style":
+        return replace(self, lanes=replace(self.lanes, marks=list(marks)))
 
 
-STYLE_CLASSES = Style, Weave, Pattern, Profile, Norms, Lanes, Mark, Options
+STYLE_CLASSES = Style, Weave, Pattern, Profile, Norms, Lanes, Mark, Options, Levels, Layout, Edges

@@ -121,6 +121,7 @@ class Swatch:
 
 class Light:
     WILD_LINE_SHADE = 0.5
+    SHARP_STEP, STEP_REACH_CELLS = 0.2, 3
     DARKEST_SHARE = 0.08
     """Of the cloth's brightness, in a negative."""
 
@@ -214,6 +215,8 @@ class Lines:
     """Of the whole width's level, since a part may look calm by chance."""
     TAUGHT_MARGIN = 1.5
     """A line is this many times as strong as the strongest in a usual picture that was taught."""
+    USUAL_SEARCHES, USUAL_MARGIN = 64, 1.6
+    """And this many times as strong as its own place has been over about the last metre."""
     CONTINUES_AT = 0.75
     """A line that has been found goes on while it scores this."""
     FADED_SHARE = 0.6
@@ -322,15 +325,60 @@ class Findings:
     """Too faint to be a defect, but enough to be more of one."""
     JOIN_CELLS = 5
     MOST_A_TILE = 64
-    HOLE_SHADE = 0.4
-    GLARE_SHADE = 0.6
-    WHITE, BLACK = 0.8, 0.13
-    """Shares of full scale."""
+    HOLE_SHADE = 0.2
+    """A small hole differs this much from what the pattern or the cloth would show."""
     LONGEST_BAR_LINES = 200
     """No one switches a hall's lights off and on again within this."""
     BAR_EDGE_LINES = 12
     BAR_LIKENESS = 0.6
     """The weaker edge of a bar has this share of the stronger."""
+
+
+class Holes:
+    THICK_PX = 9
+    """A thinner opening may be a missing thread, and is judged by its shape too."""
+    WHITE, BLACK, NOISE = 0.88, 0.13, 0.02
+    """Shares of full scale."""
+    BLACK_SHARE = 0.25
+    """Of the cloth's level. With no edge in view, only what is this dark is a black backing."""
+    TOLERANCE = 1.2
+    """What shows through is within this factor of the background."""
+    LEAST_CONTRAST = 1.22
+    """And it differs from the cloth by this factor."""
+    MARGIN = 1.1
+    """And by this one from the cloth's own motifs."""
+    ZONES = 4
+    MOST_DIMMING = 0.6
+    RING_PX = 4, 12
+    """The cloth between these distances shows whether it is glare."""
+    GLARE_QUANTILES = 0.1, 0.5, 0.75
+    """Glare raises them all. A bright motif beside a hole does not."""
+    RIM_CELLS, SMEAR_SDS = 4, 2.2
+    SHADE_PER_SCORE = 0.1
+
+
+class Bands:
+    LEAST_STEP = 0.12
+    """A shade, within two tiles."""
+    LONGEST_MM = 2000
+    """After this, the new shade is the usual one."""
+    LAMP_SHARE, CLIPPED_SHARE = 0.5, 0.1
+    """A lamp changes the background by this share of the cloth's change."""
+    SELVEDGE_PX = 16
+
+
+class Ridges:
+    ZONE_PX, SEAM_PX = 144, 16
+    BLUR_PX, AROUND_PX, HALF_WIDTH_PX = 1.5, 21, 3
+    FEWEST_LINES = 32
+    LEAST_SHADE, SDS = 0.06, 6
+    """A new line has this shade, and this many sds of the body's own lines."""
+    USUAL_FACTOR = 1.5
+    SLACK_PX, MOST_SHIFT_PX = 4, 32
+    SHIFT_COST = 3
+    """A shift must leave this much less unexplained, so that it does not hide a fault."""
+    MOST_RISE = 0.002
+    """At each refit."""
 
 
 class Outline:
@@ -361,7 +409,11 @@ class Lanes:
     MARGIN_PX, POOLED_MARGIN_PX = 16, 88
     SHARED_SCORE, SHOWS_SCORE = 0.5, 0.15
     """A mark is shared if it scores this in the middle picture, and shows at all in every one."""
-    SHARED_MARGIN_CELLS = 3
+    SHARED_MARGIN_CELLS, CORE_MARGIN_CELLS = 3, 2
+    STILL_THERE_SHARE = 0.4
+    """A lane stays accepted if this camera still shows it with this share of its score."""
+    PLAIN_CELLS = 4
+    """A line with this much plain cloth before it, on one side only, is no part of a selvedge."""
     LANE_SHARE = 0.7
     """Of the pictures' length. A shorter mark is a spot."""
 
@@ -370,6 +422,8 @@ class Learning:
     TEACHING_MM = 100
     FIRST_TILES = 4
     """A fault that runs through the only tile in view would pass for cloth."""
+    FIRST_CAUTION = 1.1
+    """Raises the thresholds for those tiles, since so little cloth gives rough norms."""
     MOST_TILES = 16
     POOL_CELLS, FEWEST_CELLS = 16384, 256
     SAMPLES_PER_TILE = 512
@@ -391,6 +445,10 @@ class Mismatch:
     GOES_ON_AT = 0.8
     """Lower once a change has begun, so that one tile near the limit does not end it."""
     MATCHES_AGAIN_AT = 0.7
+    UNLIKE_SHADE = 0.9
+    """So large a step is another cloth, unless the background shows that it is the lamp."""
+    MOST_DRIFT = 0.9
+    """From the cloth that was taught, in multiples of a sudden change."""
 
 
 class Visibility:

@@ -1,6 +1,6 @@
 """What the technician decides about detection."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from edged.cloth.strips import TILE_LINES
 from edged.detect.methods import Options
@@ -35,6 +35,11 @@ class Settings:
     def false_alarms_per_tile(self) -> float:
         tile_m = self.tile_lines * self.mm_per_line / 1000
         return min(self.false_alarms_per_100m * tile_m / 100, _MOST_A_TILE)
+
+    def line_budget(self, columns: int) -> float:
+        """A false line stops the loom, so no setting allows more of them than the default."""
+        usual = replace(self, false_alarms_per_100m=Settings.false_alarms_per_100m)
+        return min(self.budget(columns), usual.budget(columns))
 
     def budget(self, columns: int) -> float:
         """The false alarms that are allowed for each pixel of running cloth."""

@@ -72,6 +72,8 @@ class Track:
     foreign: bool = False
     """Whether it is cloth that does not match the style."""
     doubtful: bool = False
+    hole: Box | None = None
+    """Around the part that is plainly a hole."""
 
     def kind(self, settings: Settings) -> Kind:
         if self.foreign:
@@ -81,6 +83,7 @@ class Track:
             self.box.length * settings.mm_per_line,
             self.area * settings.mm_per_pixel * settings.mm_per_line,
             self.see_through,
+            is_hole=self.hole is not None,
         )
 
     def reach(self) -> tuple[int, int]:
@@ -94,7 +97,7 @@ class Track:
         return REACH, REACH
 
     def continues_in(self, part: "Track") -> bool:
-        if _cross(self, part) or _cross(part, self):
+        if any(_cross(*pair) or _beside_a_hole(*pair) for pair in ((self, part), (part, self))):
             return False
         across, along = map(max, self.reach(), part.reach())
         # A pick that crosses the lane of a broken end further on is another fault.
@@ -112,6 +115,16 @@ class Track:
         self.area += other.area
         self.see_through |= other.see_through
         self.fresh += other.fresh
+        self.hole = self.hole | other.hole if self.hole and other.hole else self.hole or other.hole
+
+
+def _dwarfs(box: Box, hole: Box) -> bool:
+    return box.width > hole.width + 4 * REACH or box.length > hole.length + 4 * REACH
+
+
+def _beside_a_hole(hole: Track, other: Track) -> bool:
+    """A bar or a broken end that meets a hole is a second fault, and must not hide the first."""
+    return hole.hole is not None and other.hole is None and _dwarfs(other.box, hole.hole)
 
 
 def _cross(warp: Track, weft: Track) -> bool:
@@ -166,7 +179,9 @@ class Tracker:
     def detach(self, box: Box) -> list[Track]:
         """Takes out the defects that are most of this box's width, oldest first, to be one."""
         parts = [
-            t for t in self.open if t.box.width > box.width / 8 and t.box.bottom > box.top - REACH
+            t
+            for t in self.open
+            if t.box.width > box.width / 8 and t.box.bottom > box.top - REACH and not t.hole
         ]
         self._tracks = [track for track in self._tracks if track not in parts]
         return sorted(parts, key=lambda track: track.number or 0)
@@ -181,6 +196,7 @@ class Tracker:
         part = Track(
             box, box, finding.score, int(finding.mask.sum()), finding.see_through, [finding]
         )
+        part.hole = box if finding.is_hole else None
         strong = finding.score >= 1
         part.quiet_tiles = 0 if strong else 1
         # The cheap test first: with hundreds open, nearly all are far across the cloth.

@@ -29,7 +29,8 @@ def evaluate_folder(
     cases = {case.image: case for case in read_cases(folder)}
     fabrics = read_fabrics(folder) if taught else {}
     styles = {
-        name: teach_from_files(files, network, settings)[0] for name, files in fabrics.items()
+        name: teach_from_files(files, network, settings, accept_lanes=True).style
+        for name, files in fabrics.items()
     }
 
     def judge(file: Path, pixels: Pixels) -> Outcome:

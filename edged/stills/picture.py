@@ -7,9 +7,10 @@ from itertools import chain
 import numpy as np
 
 from edged.arrays import Pixels
+from edged.cloth.flattener import Flattener
 from edged.cloth.health import focus_trouble
 from edged.cloth.strips import STILL_HALO, Slider, Strip
-from edged.cloth.tiles import NARROWEST, Flattener, Tile
+from edged.cloth.tiles import NARROWEST, Tile
 from edged.detect.decide.bars import BarFinder
 from edged.detect.decide.findings import Finding
 from edged.detect.decide.lines import LineFinder
@@ -138,4 +139,4 @@ def _gather(
             mask[finding.top : finding.bottom, finding.left : finding.right] |= finding.mask
             box |= Box.around(finding, 0)
         defects.append(Spotted(box, track.score, track.kind(settings)))
-    return result_of(defects, mask, max([peak, *lines.peaks.values()]))
+    return result_of(defects, mask, max([peak, *(float(s.max()) for s in lines.highest.values())]))

@@ -1,7 +1,7 @@
 """Teaches a style from pictures of good cloth."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median_low
 
@@ -30,8 +30,22 @@ MOST_TILES_A_PICTURE = 32
 _LEARNING_TILES = 32
 
 
-def teach(pictures: Sequence[Sequence[Tile]], network: Network, settings: Settings) -> Style:
-    """Each picture is its tiles, from the first on."""
+@dataclass(frozen=True)
+class Taught:
+    style: Style
+    columns: int
+    pictures: int
+    unconfirmed: list[Mark]
+    """Lanes that every picture has, but that would stop a loom. They are not accepted."""
+
+
+def teach(
+    pictures: Sequence[Sequence[Tile]],
+    network: Network,
+    settings: Settings,
+    accept_lanes: bool = False,
+) -> Taught:
+    """Each picture is its tiles, from the first on. `accept_lanes` is a person's confirmation."""
     each = max(_LEARNING_TILES // len(pictures), 1)
     # The first picture is taken whole, since a pattern's swatch must be of one piece.
     chosen = [*pictures[0][: max(each, 8)], *(t for tiles in pictures[1:] for t in tiles[:each])]
@@ -43,40 +57,87 @@ def teach(pictures: Sequence[Sequence[Tile]], network: Network, settings: Settin
         lesson = [prepare(tile, style.weave, network, style.pinhole_px) for tile in tiles]
         verdicts = [judge_tile(*pair, style, 0) for pair in zip(tiles, lesson, strict=True)]
         strangeness.append(float(np.median([verdict.strangeness for verdict in verdicts])))
-        lines.append(_line_peaks(tiles, verdicts, settings))
+        lines.append(_line_scores(tiles, verdicts, settings))
         settled = settle(style, lesson)
         maps.append(joined([own_scores(prepared, settled) for prepared in lesson]))
         firsts.append(lesson[0].tile)
-    lanes = replace(style.lanes, marks=_shared(maps, firsts[0], style.channel_names))
+    shared = _shared(maps, firsts[0], style.channel_names)
+    marks = [part for mark in shared for part in _narrowed(mark, maps, firsts[0], style)]
     for scores, tile in zip(maps, firsts, strict=True):
-        lanes.excuse(scores, style.channel_names, tile, 0)
+        replace(style.lanes, marks=shared).excuse(scores, style.channel_names, tile, 0)
     peaks = [block_peaks(scores[..., tile.body]) for scores, tile in zip(maps, firsts, strict=True)]
     blocks = np.concatenate(peaks) * style.thresholds
-    return replace(
-        style,
-        lanes=lanes,
-        thresholds=raised_thresholds(style.thresholds, blocks, style.channels),
-        line_rises=_line_rises(lines),
+    thresholds = raised_thresholds(style.thresholds, blocks, style.channels)
+    faint, rises = _shared_lines(lines, firsts[0])
+    marks += [line for line in faint if not any(_overlap(line, mark) for mark in shared)]
+    rise = dict(zip(style.channel_names, (thresholds / style.thresholds).tolist(), strict=True))
+    strong = [mark for mark in marks if not accept_lanes and _would_stop(mark, rise)]
+    style = replace(
+        style.with_marks(mark for mark in marks if not any(_overlap(mark, s) for s in strong)),
+        thresholds=thresholds,
+        line_rises=rises,
         unlike_sd=style.unlike_sd * max(1, Mismatch.TAUGHT_MARGIN * max(strangeness)),
     )
+    unconfirmed = [mark for mark in strong if mark.peaks.get("texture")]
+    return Taught(style, pictures[0][0].columns, len(pictures), unconfirmed)
 
 
-def _line_peaks(
+def _overlap(mark: Mark, other: Mark) -> bool:
+    return mark.lines is other.lines is None and mark.left < other.right and other.left < mark.right
+
+
+def _would_stop(mark: Mark, rises: dict[str, float]) -> bool:
+    score = max(peak / rises.get(name, 1) for name, peak in mark.peaks.items())
+    return mark.lines is None and score >= 1
+
+
+def _line_scores(
     tiles: Sequence[Tile], verdicts: Sequence[Verdict], settings: Settings
-) -> dict[str, float]:
+) -> dict[str, Floats]:
     finder = LineFinder(settings.mm_per_line, picture_budget(tiles))
     for tile, verdict in zip(tiles, verdicts, strict=True):
         finder.add(tile, verdict.warp, verdict.findings)
     finder.finish()
-    return finder.peaks
+    return finder.highest
 
 
-def _line_rises(peaks: Sequence[dict[str, float]]) -> dict[str, float]:
-    """Some cloth is streaky, and some sensors draw lines. One picture may have a fault instead."""
-    if len(peaks) < 2:
-        return {}
-    usual = {name: median_low(each.get(name, 0) for each in peaks) for name in peaks[0]}
-    return {name: max(Lines.TAUGHT_MARGIN * peak, 1) for name, peak in usual.items()}
+def _shared_lines(
+    pictures: Sequence[dict[str, Floats]], tile: Tile
+) -> tuple[list[Mark], dict[str, float]]:
+    """Faint lines at one place in most pictures, and how far the others raise each threshold."""
+    marks, rises, step = [], {}, Lines.STEP_PX * tile.zoom
+    reach = np.ones((1, Lines.REACH_PX + 1), np.uint8)
+    for name in pictures[0] if len(pictures) > 1 else ():
+        found = [each[name] for each in pictures if name in each]
+        scores = np.array([each[: min(map(len, found))] for each in found])
+        usual = np.sort(cv2.dilate(scores, reach), axis=0)[(len(scores) - 1) // 2]
+        is_shared = (usual >= 1)[None].view(np.uint8)
+        for x, _, width, *_ in cv2.connectedComponentsWithStats(is_shared)[2][1:].tolist():
+            peaks = {name: float(usual[x : x + width].max()), "texture": Lanes.ACCEPTED_SCORE}
+            left, right = round(x * step), round((x + width) * step)
+            marks.append(Mark(left, right, tile.edges.left, None, peaks))
+        # Some cloth is streaky everywhere. One picture may have a fault instead.
+        elsewhere = (scores * (cv2.dilate(is_shared, reach) == 0)).max(axis=1)
+        rises[name] = max(Lines.TAUGHT_MARGIN * float(median_low(elsewhere)), 1)
+    return marks, rises
+
+
+def _narrowed(mark: Mark, maps: Sequence[Floats], tile: Tile, style: Style) -> list[Mark]:
+    """Only channels that pool across the cloth see a lane from far away."""
+    if mark.lines:
+        return [mark]
+    cells, sharp = np.flatnonzero(mark.columns(tile)), style.channels.sharp_across
+    cells = cells[cells < min(scores.shape[2] for scores in maps)]
+    profile = np.median([np.median(m[sharp][..., cells].max(axis=0), axis=0) for m in maps], axis=0)
+    core = cells[profile >= min(Lanes.SHARED_SCORE, profile.max())]
+    sides = core[0] - Lanes.CORE_MARGIN_CELLS, core[-1] + 1 + Lanes.CORE_MARGIN_CELLS
+    left, right = (tile.left + int(cell * CELL * tile.zoom) for cell in sides)
+    pooled = {
+        name: peak
+        for name, peak in mark.peaks.items()
+        if not sharp[style.channel_names.index(name)]
+    }
+    return [replace(mark, left=left, right=right), replace(mark, peaks=pooled)]
 
 
 def _shared(maps: Sequence[Floats], tile: Tile, channels: Sequence[str]) -> list[Mark]:
@@ -100,9 +161,9 @@ def _shared(maps: Sequence[Floats], tile: Tile, channels: Sequence[str]) -> list
 
 
 def teach_from_files(
-    files: Sequence[Path], network: Network, settings: Settings
-) -> tuple[Style, list[list[Tile]]]:
-    """The style, and the pictures that it took. Any unusable file is an error."""
+    files: Sequence[Path], network: Network, settings: Settings, accept_lanes: bool = False
+) -> Taught:
+    """Any unusable file is an error."""
     files = files[:: -(-len(files) // MOST_PICTURES)]
 
     def read(_: Path, pixels: Pixels) -> list[Tile]:
@@ -115,4 +176,4 @@ def teach_from_files(
         if isinstance(tiles, EdgedError):
             raise tiles
         pictures.append(tiles)
-    return teach(pictures, network, settings), pictures
+    return teach(pictures, network, settings, accept_lanes)

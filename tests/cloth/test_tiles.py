@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from edged.cloth.edges import EdgeFollower, find_edges
 from edged.cloth.feed import Feed
+from edged.cloth.flattener import Flattener
 from edged.cloth.strips import HALO, TILE_LINES, Slider, Strip
-from edged.cloth.tiles import Flattener
 from edged.simulator import WEAVES, Cloth, Light, Loom
 
 ROLL = Loom(Cloth(width=64)).lines(0, 4000)

@@ -15,7 +15,7 @@ SHOWN_BY = {
     "daemon/test_tall_tiles.py": {
         "tall_tiles_find_the_same_faults_with_any_number_of_inspectors": "Inspection: tile_lines",
     },
-    "methods/test_everywhere.py": {
+    "detect/published/test_everywhere.py": {
         "the_daemon_runs_a_method_at_its_calibrated_threshold": "Inspection: method",
         "each_setting_changes_the_result": "MethodSettings: "
         "fuse_derf layer features block_px dimensions sparsity c k",

@@ -23,7 +23,7 @@ def test_styles_are_taught_chosen_and_kept_over_a_restart(tmp_path):
         assert edged("style", config, "../denim 12/oz").returncode == 0
         assert [alarm["code"] for alarm in journal(config, "alarm")] == ["style_mismatch"] * 2
         daemon.stop()
-    assert len(list((tmp_path / "state/styles").iterdir())) == 3
+    assert len(list((tmp_path / "state/styles").glob("*.style"))) == 3
     with running(config):
         assert "* ../denim 12/oz" in edged("style", config).stdout
 
@@ -53,10 +53,10 @@ def test_what_the_cloth_has_shown_about_thresholds_survives_a_restart(tmp_path):
     runs = []
     for _ in range(2):
         assert edged("run", config).returncode == 0
-        runs.append(shelf.load_peaks("taught-1").tolist())
+        runs.append(shelf.load_adapted("taught-1").peaks.tolist())
     assert len(runs[0]) >= 30
     assert runs[1][: len(runs[0])] == runs[0]
     assert len(runs[1]) >= 2 * len(runs[0])
-    shelf.path("taught-1").with_suffix(".peaks").write_bytes(b"rot")
+    shelf.path("taught-1").with_suffix(".adapted").write_bytes(b"rot")
     assert edged("run", config).returncode == 0
-    assert 30 <= len(shelf.load_peaks("taught-1")) <= 41
+    assert 30 <= len(shelf.load_adapted("taught-1").peaks) <= 41

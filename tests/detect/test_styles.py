@@ -20,7 +20,8 @@ LANE = Fault("broken_end", 200, 0, 5, 10**6, 0.6)
 
 
 def teach_from(loom, count):
-    return teach([cut(loom.lines(300 * n, 256)) for n in range(count)], network(), Settings())
+    pictures = [cut(loom.lines(300 * n, 256)) for n in range(count)]
+    return teach(pictures, network(), Settings(), accept_lanes=True).style
 
 
 def test_inspects_from_the_first_tile_and_is_taught_within_100_mm():
@@ -53,7 +54,7 @@ def test_a_lane_that_was_already_running_is_warp_until_accepted():
 
 def test_teaching_accepts_only_what_all_its_pictures_share():
     loom = Loom(CLOTH, faults=[LANE, Fault("hole", 400, 50, 20, 20)])
-    [mark] = (style := teach_from(loom, 4)).lanes.marks
+    [mark, _margin] = (style := teach_from(loom, 4)).lanes.marks
     assert (mark.left < LANE.x < mark.right, mark.lines) == (True, None)
     assert [
         d.kind for d in inspect_picture(loom.lines(0, 256), network(), Settings(), style).defects
@@ -137,7 +138,7 @@ def test_old_styles_of_a_pattern_and_of_a_published_method_still_find(name, clot
 def test_a_style_can_be_learned_again_from_its_swatch(tmp_path):
     save_style(tmp_path / "a.style", teach_from(Loom(CLOTH), 2), Settings())
     again = teach([cut(load_style(tmp_path / "a.style").style.weave.swatch)], network(), Settings())
-    run = play(Loom(CLOTH, faults=[Fault("hole", 400, 600, 20, 20)]), 1000, style=again)
+    run = play(Loom(CLOTH, faults=[Fault("hole", 400, 600, 20, 20)]), 1000, style=again.style)
     assert ([defect.kind for defect in run.defects], run.of("alarm")) == (["hole"], [])
 
 

@@ -43,7 +43,9 @@ def test_a_wrong_end_is_one_warp_defect_and_a_stop(period, fault):
 @pytest.mark.parametrize("period", [16, 28, 40])
 def test_a_missing_end_in_a_coarse_weave_stops_the_loom(period):
     run = play(Loom(rough(period), faults=[Fault("missing_end", 400, 1000, period, 1200)]), 2300)
-    assert [(d.kind, abs(d.x_mm - 400 * MM) < 10) for d in run.defects] == [("warp", True)]
+    # Where it begins may be a spot, which has closed before there is enough of the line to judge.
+    assert [defect.kind for defect in run.defects] in (["warp"], ["spot", "warp"])
+    assert all(abs(defect.x_mm - 400 * MM) < 10 for defect in run.defects)
     assert [stop.reason for stop in run.of("stop")] == ["warp"]
 
 

@@ -86,7 +86,8 @@ def _inspect(cloth, name, row, clock):
     fabrics = read_fabrics(cloth / name) if name in row.taught_on else {}
     step = 1 if row.every_picture else TEACHING_STEP
     styles = {
-        key: teach_from_files(files[::step], model, settings)[0] for key, files in fabrics.items()
+        key: teach_from_files(files[::step], model, settings, accept_lanes=True).style
+        for key, files in fabrics.items()
     }
     for number, picture in enumerate(pictures(cloth, name)):
         sampled = number % SAMPLE_STEP[name] == 0

@@ -70,7 +70,8 @@ def trials(cloth, names=()):
 def styles_of(folder, settings):
     fabrics = read_fabrics(folder)
     return {
-        name: teach_from_files(files, network(), settings)[0] for name, files in fabrics.items()
+        name: teach_from_files(files, network(), settings, accept_lanes=True).style
+        for name, files in fabrics.items()
     }
 
 

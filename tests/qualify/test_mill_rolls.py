@@ -19,7 +19,8 @@ def roll_from(path):
 
 
 def run_roll(path, folder):
-    config = write_config(folder, replay(save(folder / "roll.png", roll_from(path))))
+    # With no encoder, a mirror image is cloth that backs up.
+    config = write_config(folder, replay(save(folder / "roll.png", roll_from(path)), encoder=True))
     assert edged("run", config).returncode == 0
     defects = journal(config, "defect", "closed")
     print(path.stem, [(d["kind"], d["x_mm"], round(d["length_mm"])) for d in defects])

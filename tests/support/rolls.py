@@ -2,15 +2,18 @@
 
 from functools import cache
 
+import numpy as np
+
 from edged.cloth.feed import Feed
+from edged.cloth.flattener import Flattener
 from edged.cloth.strips import Strip
-from edged.cloth.tiles import Flattener
 from edged.config import Config
 from edged.daemon.inspection import Inspection
 from edged.detect.settings import Settings
 from edged.features.network import Network
 from edged.features.store import ensure_models
 from edged.quality.account import Account
+from edged.simulator import Cloth, Loom
 from edged.tuning import tune_process
 
 MM = 0.2
@@ -25,7 +28,7 @@ def network():
 class Run:
     """Feed it frames; `events` holds what has come of them so far."""
 
-    def __init__(self, settings=None, style=None, **config):
+    def __init__(self, settings=None, style=None, adapted=None, **config):
         self.feed, self.flattener = Feed(), Flattener()
         self.inspection = Inspection(
             network(),
@@ -33,7 +36,8 @@ class Run:
             Account(),
             Config(loom="test", cameras=[{"type": "simulator"}], **config),
         )
-        self.events = self.inspection.start() + self.inspection.choose(style)
+        self.events = self.inspection.start() + self.inspection.choose(style, adapted)
+        self.seams = ()
 
     def add(self, first_line, pixels):
         self._judge(self.feed.add(first_line, pixels))
@@ -51,7 +55,7 @@ class Run:
 
     def _judge(self, items):
         for item in items:
-            ready = self.flattener.flatten(item) if isinstance(item, Strip) else item
+            ready = self.flattener.flatten(item, self.seams) if isinstance(item, Strip) else item
             self.events += self.inspection.take(ready)
 
     def of(self, topic, state=None):
@@ -62,12 +66,32 @@ class Run:
         ]
 
     @property
+    def alarms(self):
+        return [(alarm.code, alarm.state) for alarm in self.of("alarm")]
+
+    @property
+    def stops(self):
+        return [stop.reason for stop in self.of("stop")]
+
+    @property
     def defects(self):
         return self.of("defect", "closed")
 
 
 def play(loom, lines, settings=None, **options):
     return Run(settings, **options).weave(loom, lines).finish()
+
+
+def replayed(pixels, seams=(), **options):
+    run = Run(**options)
+    run.seams = seams
+    return run.add(0, np.rint(pixels).clip(0, 255).astype(np.uint8)).finish()
+
+
+def backlit(lines, weave="twill", seed=2, faults=(), width=640, background="backlight", **cloth):
+    """Pixels to change at will. The cloth lies from column 64 to 64 before the end."""
+    woven = Cloth(weave, width, seed, background=background, **cloth)
+    return Loom(woven, faults=faults).lines(0, lines).astype(float)
 
 
 def overlaps(defect, fault, cloth_edge=0, slack_mm=2):

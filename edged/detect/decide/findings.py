@@ -1,17 +1,18 @@
 """Outlines what stands out in one tile."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
 from edged.arrays import Floats, Mask
 from edged.cloth.strips import CELL
-from edged.cloth.tiles import Tile
+from edged.cloth.tiles import Tile, as_grey
+from edged.cloth.width import View
 from edged.detect.decide.channels import Channels
 from edged.detect.decide.outline import outline
 from edged.detect.params import Findings
-from edged.detect.prepare.light import negative
+from edged.detect.prepare.holes import hole_score, shows_through
 from edged.detect.prepare.tile import Prepared, cell_means
 
 Window = tuple[slice, slice]
@@ -28,6 +29,8 @@ class Finding:
     see_through: bool
     """Whether the backlight, or a black backing, shows in it."""
     cloth_edge: int
+    is_hole: bool = False
+    """Whether so much shows that it is a hole, whatever its shape."""
 
     @property
     def bottom(self) -> int:
@@ -107,15 +110,28 @@ def _enlarged(start: int, length: int, zoom: float) -> tuple[int, np.ndarray]:
 
 def _see_through(prepared: Prepared, window: Window) -> bool:
     rows, columns = _in_pixels(window)
-    tile, hole, shade = prepared.tile, Findings.HOLE_SHADE, prepared.planes[0, rows, columns]
-    shade = cell_means(negative(shade) if prepared.weave.is_negative else shade)
-    if shade.max() < hole / 2 and shade.min() > -2 * hole:
+    tile, shade = prepared.tile, prepared.planes[0, rows, columns]
+    unusual = np.abs(cell_means(shade)) >= Findings.HOLE_SHADE
+    if not unusual.any():
         return False
-    level = np.exp(cell_means(tile.planes(rows, columns)[0] + tile.lamps[0, columns]))
-    # A dimmed backlight is not white. In a pattern, though, that much contrast is ordinary.
-    glaring = shade >= (np.inf if prepared.weave.pattern else Findings.GLARE_SHADE)
-    white = (shade >= hole / 2) & (level > Findings.WHITE) | glaring
-    return bool((white | (shade <= -2 * hole) & (level < Findings.BLACK)).any())
+    grey = as_grey(tile.pixels[rows, columns])
+    levels = cell_means(grey / np.float32(np.iinfo(grey.dtype).max))
+    return shows_through(levels[unusual], columns, tile, prepared.weave.levels)
+
+
+def hole_findings(holes: Mask | None, tile: Tile) -> list[Finding]:
+    if holes is None:
+        return []
+    own = np.ascontiguousarray(holes[tile.own_lines, : tile.columns]).view(np.uint8)
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(own)
+    grey, findings = as_grey(tile.pixels[tile.own_lines]), []
+    for label, (x, y, width, height, _) in enumerate(boxes[1:].tolist(), 1):
+        window = np.s_[y : y + height, x : x + width]
+        mask = labels[window] == label
+        score = hole_score(tile, np.median(grey[window][mask]) / np.iinfo(grey.dtype).max)
+        place = tile.first_line + y, tile.left + x
+        findings.append(Finding(*place, mask, score, True, tile.edges.left, is_hole=True))
+    return findings
 
 
 def whole_tile(tile: Tile, findings: list[Finding], score: float) -> Finding:
@@ -130,3 +146,20 @@ def whole_tile(tile: Tile, findings: list[Finding], score: float) -> Finding:
 def across_the_width(tile: Tile, top: int, bottom: int, score: float) -> Finding:
     mask = np.ones((bottom - top, tile.columns), bool)
     return Finding(top, tile.left, mask, score, False, tile.edges.left)
+
+
+def within(view: View, findings: list[Finding], tile: Tile) -> list[Finding]:
+    """Without those where the cloth cannot be seen, and with one wherever cloth is missing."""
+    edge = view.edges.left
+    kept = [
+        each if each.cloth_edge == edge else replace(each, cloth_edge=edge)
+        for each in findings
+        if not any(left <= (each.left + each.right) / 2 < right for left, right in view.unseen)
+    ]
+    for left, right in view.missing:
+        mask, score = (
+            np.ones((tile.count, right - left), bool),
+            hole_score(tile, tile.background or 1),
+        )
+        kept.append(Finding(tile.first_line, left, mask, score, True, edge, is_hole=True))
+    return kept

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
 
 import numpy as np
 
 from edged.arrays import Floats, Mask
 from edged.cloth.strips import CELL
-from edged.cloth.tiles import Tile
+from edged.cloth.tiles import USUAL_SELVEDGE, Tile
 from edged.detect import params
 
 
@@ -32,6 +31,23 @@ class Mark:
         moved = x - (tile.edges.left - self.cloth_edge)
         return _between(x, self.left, self.right) | _between(moved, self.left, self.right)
 
+    def describe(self, mm_per_pixel: float) -> str:
+        left, right = ((x - self.cloth_edge) * mm_per_pixel for x in (self.left, self.right))
+        where = f"{left:.0f} to {right:.0f} mm from the left edge"
+        rows = ", rows {} to {}".format(*self.lines) if self.lines else ""
+        return f"a {'spot' if rows else 'lane'} {where}{rows}, score {max(self.peaks.values()):.1f}"
+
+    def found_in(self, scores: Floats, channels: Sequence[str], tile: Tile) -> "Mark | None":
+        """Where it is now, if it shows in these (channel, row, column) scores."""
+        known = [name for name in channels if name in self.peaks]
+        name, edge = max(known, key=self.peaks.__getitem__, default=""), tile.edges.left
+        for shift in (0, edge - self.cloth_edge) if name else ():
+            mark = replace(self, left=self.left + shift, right=self.right + shift, cloth_edge=edge)
+            peak = scores[channels.index(name)][:, mark.columns(tile)].max(initial=0)
+            if peak >= params.Lanes.STILL_THERE_SHARE * self.peaks[name]:
+                return mark
+        return None
+
 
 @dataclass(frozen=True)
 class Lanes:
@@ -39,6 +55,8 @@ class Lanes:
     """In cells."""
     right_selvedge: int = 0
     marks: list[Mark] | tuple[()] = ()
+    ridges: Floats | None = None
+    """(side, pixel): the thin lines that each selvedge usually has."""
 
     def selvedges(self, tile: Tile) -> Mask:
         columns = np.zeros(tile.width // CELL, bool)
@@ -50,6 +68,10 @@ class Lanes:
             cell = int((seam - tile.left) // (CELL * tile.zoom))
             reach = params.Lanes.SEAM_CELLS
             columns[max(cell - reach, 0) : max(cell + reach + 1, 0)] = True
+        usual = max(self.left_selvedge, self.right_selvedge) or USUAL_SELVEDGE // CELL
+        for blank in tile.blanks:  # Cloths side by side have selvedges there too.
+            cells = tile.hidden_cells(blank)
+            columns[max(cells.start - usual, 0) : cells.stop + usual] = True
         return columns
 
     def accepted(self, tile: Tile) -> Mask:
@@ -72,10 +94,6 @@ class Lanes:
             excused = inside * (peaks / params.Lanes.ACCEPTED_SCORE)[:, None, None]
             np.maximum(allowance, excused, out=allowance)
         scores /= allowance
-
-    def without_spots(self) -> Self:
-        """For endless cloth, where a line number names no place on the sensor."""
-        return replace(self, marks=[mark for mark in self.marks if mark.lines is None])
 
 
 def _between(values: np.ndarray, start: int, stop: int) -> Mask:

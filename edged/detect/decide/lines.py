@@ -61,8 +61,10 @@ class LineFinder:
         self._resting: set[str] = set()
         """Evidence that was far from its threshold, and so sits out one search."""
         self._last: tuple[Tile, WarpEvidence] | None = None
-        self.peaks: dict[str, float] = {}
-        """The highest score so far, by the kind of evidence."""
+        self._usual: dict[str, Floats] = {}
+        """The mean score at each place, over the last `Lines.USUAL_SEARCHES`."""
+        self.highest: dict[str, Floats] = {}
+        """The highest score so far at each place, by the kind of evidence."""
 
     def add(self, tile: Tile, evidence: WarpEvidence, findings: list[Finding]) -> list[Finding]:
         """Takes tiles in order, each with what has been found in it already."""
@@ -154,7 +156,9 @@ class LineFinder:
         left, right = (int((tile.left + x) / step) for x in (tile.body_px.start, tile.body_px.stop))
         scores[:left] /= Lines.RIM_FACTOR
         scores[right:] /= Lines.RIM_FACTOR
-        self.peaks[name] = max(self.peaks.get(name, 0), float(scores.max()))
+        scores = self._over_the_usual(name, scores, step)
+        before = self.highest.get(name, scores)
+        self.highest[name] = np.maximum(scores, before if len(before) == len(scores) else 0)
         if scores.max() < Lines.CONTINUES_AT:
             self._resting.add(name)
             return
@@ -164,6 +168,18 @@ class LineFinder:
             path = place + shifts(len(bands), band_px)[strengths[:, place].argmax()]
             path = path.clip(0, len(best) - 1)
             yield float(scores[place]), (path + 0.5) * step, window[:, np.arange(len(bands)), path]
+
+    def _over_the_usual(self, name: str, scores: Floats, step: float) -> Floats:
+        """An end that is always a little uneven would cross the threshold one day, by chance."""
+        usual = self._usual.get(name)
+        if usual is None or len(usual) != len(scores):
+            usual = self._usual[name] = np.zeros_like(scores)
+        nearby = cv2.dilate(scores[None], np.ones((1, Lines.REACH_PX // 2 + 1), np.uint8))[0]
+        good, columns = nearby < 1, step * np.arange(len(scores))
+        for line in self._lines:
+            good &= np.abs(columns - line.column) > Lines.REACH_PX * step
+        usual += good * (nearby - usual) / Lines.USUAL_SEARCHES
+        return np.asarray(scores / np.maximum(Lines.USUAL_MARGIN * usual, 1))
 
     def _report(
         self, score: float, columns: Floats, along: Floats, tile: Tile, zoom: float

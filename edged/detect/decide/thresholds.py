@@ -74,7 +74,7 @@ class Calibrator:
     def __init__(self, chance: float, tile_pixels: float, shown: Floats | None = None) -> None:
         """`shown` is what an earlier run's cloth has shown."""
         self._tile_pixels = tile_pixels
-        self._peaks: Floats = np.zeros(0, np.float32) if shown is None else shown
+        self._peaks: Floats = np.array(() if shown is None else shown, np.float32)
         self._count = len(self._peaks)
         self._recent = [0.0, 0.0]
         self.aim_at(chance)

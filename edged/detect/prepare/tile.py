@@ -10,6 +10,7 @@ from edged.cloth.strips import CELL
 from edged.cloth.tiles import Tile
 from edged.detect.params import Swatch, Texture
 from edged.detect.prepare.fusion import projected
+from edged.detect.prepare.holes import find_holes, without_holes
 from edged.detect.prepare.light import mean_along, negative, without_light
 from edged.detect.prepare.pinholes import brightness, dim_pinholes, patch_over
 from edged.detect.prepare.scale import shrunk
@@ -49,6 +50,8 @@ class Prepared:
     """The features of the tile as a whole."""
     selvedges: Mask
     """(column): the cells that are another weave."""
+    holes: Mask | None
+    """(line, column) at the camera's own scale. All else here has cloth in their place."""
     measured: dict[str, Maps] = field(default_factory=dict)
     """By scorer, so that a tile which is scored again is not measured again."""
 
@@ -69,7 +72,8 @@ class Prepared:
 
 
 def prepare(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Prepared:
-    tile = shrunk(tile, weave.zoom)
+    holes = find_holes(tile, weave.levels, weave.zoom)
+    tile = shrunk(without_holes(tile, holes), weave.zoom)
     planes, lights = without_light(tile, weave.pattern)
     if weave.is_negative:
         planes[0] = negative(planes[0])
@@ -104,6 +108,7 @@ def prepare(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Prep
         features,
         _signature(features.raw, tile) * features.steps,
         np.zeros(tile.width // CELL, bool),
+        holes,
     )
 
 

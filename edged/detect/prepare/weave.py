@@ -11,6 +11,7 @@ from edged.cloth.tiles import Tile
 from edged.detect.methods import METHODS, Options
 from edged.detect.params import Scale, Swatch
 from edged.detect.prepare.fusion import learn_projection
+from edged.detect.prepare.holes import Levels, find_holes, learn_levels, without_holes
 from edged.detect.prepare.light import negative, without_light
 from edged.detect.prepare.pattern.removal import Pattern, learn_pattern, pattern_repeat
 from edged.detect.prepare.pinholes import has_dark_pinholes, highlight_sd
@@ -39,12 +40,15 @@ class Weave:
     """Whether the gaps between threads are dark. The scorers then see the picture's negative."""
     swatch: Pixels | None = None
     """A piece of the cloth as the camera saw it, for a later release to learn from."""
+    levels: Levels | None = None
 
 
 def learn_weave(tiles: Sequence[Tile], network: Network, method: Options) -> Weave:
     planes = _swatch_planes(tiles)
     zoom = _working_zoom(tiles, planes)
     pattern = learn_pattern(planes) if zoom == 1 and not METHODS[method.name].published else None
+    levels = learn_levels(tiles, pattern)
+    tiles = [without_holes(tile, find_holes(tile, levels, zoom)) for tile in tiles]
 
     some = [shrunk(tile, zoom) for tile in tiles[:: -(-len(tiles) // Swatch.TILES_SAMPLED)]]
     separated = [without_light(tile, pattern) for tile in some]
@@ -66,6 +70,7 @@ def learn_weave(tiles: Sequence[Tile], network: Network, method: Options) -> Wea
         zoom=zoom,
         is_negative=is_negative,
         swatch=cut_swatch(tiles),
+        levels=levels,
     )
     if not method.fuse_derf:
         return weave
@@ -82,7 +87,7 @@ def _working_zoom(tiles: Sequence[Tile], planes: Floats) -> float:
     if has_finer_weave(planes[0]):
         return 1
     if repeat < Scale.WEAVE_REPEAT_PERIODS * period:
-        return zoom
+        return zoom_for(max(period, repeat), min(planes.shape[1:]))
     return 1 if pattern_repeat(_swatch_planes([shrunk(tile, zoom) for tile in tiles])) else zoom
 
 

@@ -1,16 +1,19 @@
 """Keeps a style in step with running cloth."""
 
+import zlib
 from collections import deque
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from edged.arrays import Floats
 from edged.cloth.strips import TILE_LINES
 from edged.cloth.tiles import Tile
+from edged.detect.decide.bands import Brightness
 from edged.detect.decide.lanes import Mark
-from edged.detect.decide.norms import fit_norms
+from edged.detect.decide.norms import Norms, fit_norms
+from edged.detect.decide.ridges import usual_ridges
 from edged.detect.decide.thresholds import Calibrator
 from edged.detect.detector import Verdict
 from edged.detect.model import Style
@@ -18,8 +21,30 @@ from edged.detect.params import Learning, Mismatch, Texture
 from edged.detect.prepare.scale import shrunk
 from edged.detect.profile import zone_count
 from edged.detect.sample import Sample
+from edged.detect.scorers import scorer
+from edged.detect.scorers.interface import Learned
 from edged.detect.settings import Settings
 from edged.detect.style.learning import refitted
+
+
+@dataclass(frozen=True)
+class Adapted:
+    """What running cloth has changed in a style."""
+
+    taught: int
+    """The style's checksum, since its name may be given to another."""
+    learned: dict[str, Learned]
+    norms: Norms
+    ridges: Floats | None
+    peaks: Floats
+    """What the cloth has shown about the thresholds."""
+
+    def is_of(self, style: Style) -> bool:
+        return self.taught == _checksum(style)
+
+    def applied_to(self, style: Style) -> Style:
+        lanes = replace(style.lanes, ridges=self.ridges)
+        return replace(style, learned=style.learned | self.learned, norms=self.norms, lanes=lanes)
 
 
 class Adaptation:
@@ -29,13 +54,15 @@ class Adaptation:
         self, style: Style, settings: Settings, columns: int, peaks: Floats | None = None
     ) -> None:
         """`peaks` are those of an earlier run with this style."""
-        pixels = settings.tile_lines * columns / style.weave.zoom**2
+        # Shrunk cloth has fewer cells to flag, but also fewer to learn from. So that is left out.
+        pixels = settings.tile_lines * columns
         self._calibrator = Calibrator(settings.false_alarms_per_tile, pixels, peaks)
         self.style = replace(style, level=self._calibrator.level, pinhole_px=settings.pinhole_px)
         self._pool: deque[Sample] = deque(maxlen=Learning.POOL_CELLS // Learning.SAMPLES_PER_TILE)
         self._tiles = 0
         self._earlier = deque([self.style], maxlen=settings.in_flight)
-        self._before: deque[Verdict] = deque(maxlen=3)
+        self._before: deque[tuple[Verdict, Brightness]] = deque(maxlen=3)
+        self._ridges: deque[Floats] = deque(maxlen=Learning.TILES_PER_REFIT)
 
     @property
     def lagging(self) -> Style:
@@ -43,42 +70,52 @@ class Adaptation:
         return self._earlier[0]
 
     @property
-    def peaks(self) -> Floats:
-        """What the cloth has shown about the thresholds."""
-        return self._calibrator.shown
+    def has_just_refitted(self) -> bool:
+        return self._tiles % Learning.TILES_PER_REFIT == 0
+
+    def adapted(self, taught: Style) -> Adapted:
+        style = self.style
+        learned = {name: each for name, each in style.learned.items() if scorer(name).refit}
+        peaks = self._calibrator.shown.astype(np.float16)
+        return Adapted(_checksum(taught), learned, style.norms, style.lanes.ridges, peaks)
 
     def jump(self, tile: Tile, verdict: Verdict) -> float:
         """Over 1 if the tile is suddenly another cloth. Drift, which real cloth has, is not."""
-        model = self.style.low_rank_model
         # Not the very last tile, in which the change may have begun.
         if before := list(self._before)[:2]:
-            signature = np.mean([each.signature for each in before], axis=0)
-            strangeness = max(each.strangeness for each in before)
+            signature = np.mean([each.signature for each, _ in before], axis=0)
+            strangeness = max(each.strangeness for each, _ in before)
+            now, earlier = Brightness.of(tile, verdict.light), before[0][1]
+            step = abs(now.cloth - earlier.cloth) / Mismatch.UNLIKE_SHADE
+            if step > 1 and not now.lamp_changed(earlier):
+                return step
         else:
-            signature, strangeness = model.signature(shrunk(tile, self.style.weave.zoom)), 0
-        usual = self.style.norms.usual_saliency
-        change = (verdict.signature - signature) / model.scale
-        distance = (
-            model.subspace.distance(change, usual)
-            / Mismatch.SUDDEN_CHANGE[bool(self.style.weave.pattern)]
-        )
+            signature, strangeness = _usual_signature(self.style, tile), 0
+        distance = _distance(self.style, verdict.signature - signature)
         # The few lines at either end of a stretch are a smaller sample of the cloth.
         trust = min(tile.count / TILE_LINES, 1) ** 0.25
         return float(
             trust * max(distance, (verdict.strangeness - strangeness) / Mismatch.SUDDEN_STRANGENESS)
         )
 
+    def drift(self, taught: Style, tile: Tile) -> float:
+        """Over 1 if the cloth has slowly become too unlike the one that was taught."""
+        change = _usual_signature(self.style, tile) - _usual_signature(taught, tile)
+        return _distance(taught, change) / Mismatch.MOST_DRIFT
+
     def add(self, tile: Tile, verdict: Verdict) -> None:
-        self._before.append(verdict)
+        self._before.append((verdict, Brightness.of(tile, verdict.light)))
+        self._ridges.append(verdict.ridges)
         self._pool.append(verdict.sample)
         self._calibrator.add(verdict.peak)
         self._tiles += 1
-        if self._tiles % Learning.TILES_PER_REFIT == 0:
+        if self.has_just_refitted:
             self._refit(tile)
         self._earlier.append(self.style)
 
-    def accept(self, mark: Mark) -> None:
-        self._amend(lambda style: style.accepting(mark))
+    def accept(self, marks: Sequence[Mark]) -> None:
+        """In place of the marks that it has."""
+        self._amend(lambda style: style.with_marks(marks))
 
     def level_at(self, settings: Settings) -> float:
         return self._calibrator.level_at(settings.false_alarms_per_tile)
@@ -98,4 +135,22 @@ class Adaptation:
         if len(sample) >= Texture.SAMPLES * 3 // 4:
             norms = fit_norms(sample, zones, style.channels)
             style = replace(style, learned=refitted(style, sample, zones), norms=norms)
+        if (ridges := style.lanes.ridges) is not None:
+            lanes = replace(style.lanes, ridges=usual_ridges(self._ridges, ridges))
+            style = replace(style, lanes=lanes)
         self.style = style
+
+
+def _checksum(style: Style) -> int:
+    return zlib.crc32(style.norms.centre.values.tobytes())
+
+
+def _usual_signature(style: Style, tile: Tile) -> Floats:
+    return style.low_rank_model.signature(shrunk(tile, style.weave.zoom))
+
+
+def _distance(style: Style, change: Floats) -> float:
+    """Of a change of signature. 1 is a sudden change."""
+    model = style.low_rank_model
+    distance = model.subspace.distance(change / model.scale, style.norms.usual_saliency)
+    return distance / Mismatch.SUDDEN_CHANGE[bool(style.weave.pattern)]

@@ -7,10 +7,12 @@ import numpy as np
 
 from edged.arrays import Floats
 from edged.cloth.tiles import Tile
+from edged.cloth.width import Layout
 from edged.detect import params
 from edged.detect.decide.channels import channels_named, read_channels
 from edged.detect.decide.lanes import Lanes
 from edged.detect.decide.norms import Norms, fit_norms
+from edged.detect.decide.ridges import selvedge_ridges, usual_ridges
 from edged.detect.decide.thresholds import (
     block_peaks,
     level_for,
@@ -21,6 +23,7 @@ from edged.detect.detector import channel_scores, measure, own_scores
 from edged.detect.methods import METHODS, Options
 from edged.detect.model import Style
 from edged.detect.params import CHANNELS, Learning
+from edged.detect.prepare.holes import learn_levels
 from edged.detect.prepare.tile import Prepared, prepare
 from edged.detect.prepare.weave import cut_swatch, learn_weave
 from edged.detect.profile import Profile, medians, zone_count
@@ -51,7 +54,18 @@ def learn(
     )
     scores = [own_scores(prepared, style) for prepared in lesson]
     lanes = _selvedges(scores, lesson[0].tile, style)
-    return replace(style, lanes=lanes, thresholds=_raised(style, scores, lesson[0].tile)), lesson
+    thresholds = _raised(style, scores, lesson[0].tile)
+    return _with_layout(replace(style, lanes=lanes, thresholds=thresholds), tiles, lesson), lesson
+
+
+def _with_layout(style: Style, tiles: Sequence[Tile], lesson: Sequence[Prepared]) -> Style:
+    ridges = usual_ridges([selvedge_ridges(prepared) for prepared in lesson])
+    return replace(style, lanes=replace(style.lanes, ridges=ridges), layout=Layout.of(tiles))
+
+
+def is_complete(style: Style) -> bool:
+    """A style from an earlier release is not, until `complete` has seen some of its cloth."""
+    return style.layout is not None and not lacking_scorers(style)
 
 
 def lacking_scorers(style: Style) -> list[str]:
@@ -60,7 +74,7 @@ def lacking_scorers(style: Style) -> list[str]:
 
 
 def complete(style: Style, tiles: Sequence[Tile], network: Network) -> Style:
-    """Adds the scorers and channels that the style lacks, from these tiles of its cloth."""
+    """Adds the scorers, channels and layout that the style lacks, from these tiles of its cloth."""
     lesson = [prepare(tile, style.weave, network, style.pinhole_px) for tile in tiles]
     learned = style.learned | {name: scorer(name).learn(lesson) for name in lacking_scorers(style)}
     names, norms = _first_norms(lesson, learned)
@@ -72,7 +86,7 @@ def complete(style: Style, tiles: Sequence[Tile], network: Network) -> Style:
     swatch = cut_swatch(tiles) if style.weave.swatch is None else style.weave.swatch
     whole = replace(
         style,
-        weave=replace(style.weave, swatch=swatch),
+        weave=replace(style.weave, swatch=swatch, levels=learn_levels(tiles, style.weave.pattern)),
         learned=learned,
         channel_names=style.channel_names + [names[number] for number in new],
         norms=Norms(
@@ -81,7 +95,8 @@ def complete(style: Style, tiles: Sequence[Tile], network: Network) -> Style:
         thresholds=np.r_[style.thresholds, usual_thresholds(names, style.weave)[new]],
     )
     raised = _raised(whole, [own_scores(prepared, whole) for prepared in lesson], lesson[0].tile)
-    return replace(whole, thresholds=np.r_[style.thresholds, raised[len(style.thresholds) :]])
+    whole = replace(whole, thresholds=np.r_[style.thresholds, raised[len(style.thresholds) :]])
+    return _with_layout(whole, tiles, lesson)
 
 
 def refitted(style: Style, sample: Sample, zones: int) -> dict[str, Learned]:
@@ -158,14 +173,26 @@ def _selvedges(scores: Sequence[Floats], tile: Tile, style: Style) -> Lanes:
     widest = min(max(body.start, scores[0].shape[2] - body.stop), *(s.shape[2] for s in scores))
     slack = params.Lanes.SELVEDGE_SLACK_CELLS * (2 if style.weave.pattern else 1)
 
-    def width(inwards: int) -> int:
+    def unlikeness(inwards: int) -> Floats:
         rims = [score[sharp][..., ::inwards][..., :widest].max(axis=0) for score in scores]
-        unlike = medians(np.concatenate(rims)) / params.Lanes.SELVEDGE_SCORE
+        return np.asarray(medians(np.concatenate(rims)) / params.Lanes.SELVEDGE_SCORE)
+
+    def width(unlike: Floats) -> int:
         last = int(np.flatnonzero(unlike > 2).max(initial=0))
         # A faint lane further in is not the selvedge, and a running fault must be seen beside it.
         for column in np.flatnonzero(unlike > 1):
             last = int(column) if last < column <= last + slack + 1 else last
         return last + 1 + slack
 
-    left, right = width(1) * tile.edges.left_in_view, width(-1) * tile.edges.right_in_view
-    return Lanes(left, right, style.lanes.marks)
+    sides, plain = [unlikeness(1), unlikeness(-1)], params.Lanes.PLAIN_CELLS
+    if tile.edges.left_in_view and tile.edges.right_in_view and not tile.still:
+        # A cloth's two selvedges are alike, so a line beyond the narrower may be a broken end.
+        start = max(min(map(width, sides)) - slack, 0)
+        for unlike in sides:
+            runs = [x for x in range(start, widest - plain) if unlike[x : x + plain].max() <= 1]
+            unlike[min(runs, default=widest) :] = 0
+    left, right = (
+        width(sides[0]) * tile.edges.left_in_view,
+        width(sides[1]) * tile.edges.right_in_view,
+    )
+    return replace(style.lanes, left_selvedge=left, right_selvedge=right)

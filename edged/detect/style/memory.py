@@ -1,24 +1,26 @@
 """Owns the style while cloth runs: teaches it, adapts it, and notices when the cloth is another."""
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edged.arrays import Floats, Pixels
+from edged.arrays import Pixels
 from edged.cloth.strips import CELL, HALO
 from edged.cloth.tiles import Tile
+from edged.detect.decide.bands import Band, BandFinder
 from edged.detect.decide.bars import BarFinder
 from edged.detect.decide.findings import Finding, whole_tile
 from edged.detect.decide.lanes import Mark
 from edged.detect.decide.lines import LineFinder
-from edged.detect.detector import Verdict, channel_scores, inspect_tile, judge_tile
+from edged.detect.detector import Verdict, channel_scores, inspect_tile, judge_tile, own_scores
 from edged.detect.model import Style
 from edged.detect.params import Lanes, Learning, Mismatch
 from edged.detect.prepare.tile import prepare
 from edged.detect.settings import Settings
-from edged.detect.style.adaptation import Adaptation
-from edged.detect.style.learning import complete, lacking_scorers, learn
+from edged.detect.style.adaptation import Adaptation, Adapted
+from edged.detect.style.learning import complete, is_complete, learn
 from edged.features.network import Network
 
 
@@ -29,6 +31,8 @@ class Judged:
     heat: Pixels
     foreign_since: int | None = None
     """The line from which the cloth has not matched the style."""
+    bands: Sequence[Band] = ()
+    """Those that ended in it."""
 
 
 class Memory:
@@ -37,6 +41,8 @@ class Memory:
         self._settings = settings
         self.taught: Style | None = None
         """As it was taught or chosen. Only a command replaces it."""
+        self.marks: list[Mark] = []
+        """The lanes that are accepted on this camera, under every style."""
         self.generation = 0
         """Rises whenever verdicts under the earlier `style` no longer hold."""
         self._current: Adaptation | None = None
@@ -46,7 +52,11 @@ class Memory:
         self._unlike: list[Tile] = []
         self._recent: deque[Tile] = deque(maxlen=Learning.FIRST_TILES)
         self._bars, self._lines = BarFinder(), LineFinder(settings.mm_per_line, settings.budget(1))
-        self._earlier_peaks: Floats | None = None
+        self.bands = BandFinder(settings.mm_per_line)
+        self._earlier: Adapted | None = None
+        self._lanes_checked = False
+        self.drifted = False
+        """Whether the cloth has slowly become too unlike `taught`."""
 
     @property
     def style(self) -> Style | None:
@@ -54,15 +64,22 @@ class Memory:
         return self._current.style if self._current else None
 
     @property
-    def peaks(self) -> Floats | None:
-        """What running cloth has shown about the taught style's thresholds."""
-        adaptation = self._set_aside or self._current
-        return adaptation.peaks if adaptation and self.taught else None
+    def checked_marks(self) -> list[Mark] | None:
+        """`marks`, once they have been looked for on the cloth now running."""
+        return self.marks if self._lanes_checked else None
 
-    def choose(self, style: Style | None, peaks: Floats | None = None) -> list[Judged]:
+    @property
+    def adapted(self) -> Adapted | None:
+        """What running cloth has changed in the taught style."""
+        adaptation = self._set_aside or self._current
+        return adaptation.adapted(self.taught) if adaptation and self.taught else None
+
+    def choose(self, style: Style | None, earlier: Adapted | None = None) -> list[Judged]:
         """Changes to this style, or with None teaches one from the cloth that follows."""
-        judged, self._earlier_peaks = self.flush(), peaks
-        self.taught = style and replace(style, lanes=style.lanes.without_spots())
+        judged, self._earlier, self.drifted = self.flush(), earlier, False
+        brought = [m for m in style.lanes.marks if m.lines is None] if style else []
+        self.marks = self.marks + [mark for mark in brought if mark not in self.marks]
+        self.taught, self._lanes_checked = style, False
         self._set_aside = self._foreign_since = None
         self._lesson = []
         self._use(None)
@@ -84,9 +101,10 @@ class Memory:
     def take(self, tile: Tile, verdict: Verdict | None = None) -> list[Judged]:
         """Takes tiles in order, each with its verdict if it has one of this generation."""
         self._recent.append(tile)
-        self._lines.budget = self._settings.budget(tile.columns)
+        self._lines.budget = self._settings.line_budget(tile.columns)
         if self._current is None and self.taught:
-            self._use(Adaptation(self.taught, self._settings, tile.columns, self._earlier_peaks))
+            self._check_lanes(self.taught, tile)
+            self._use(self._resumed(self.taught, tile))
         if self.taught is None:
             self._lesson.append(tile)
         if self._current is None:
@@ -123,9 +141,32 @@ class Memory:
                 peaks.append(lane.max(axis=(1, 2), initial=0) * channels)
             by_name = dict(zip(style.channel_names, np.max(peaks, axis=0).tolist(), strict=True))
             mark = Mark(edge + sides[0], edge + sides[1], edge, None, by_name)
-            self.taught = self.taught.accepting(mark)
-            self._current.accept(mark)
+            self._accept([*self.marks, mark])
+
+    def _accept(self, marks: list[Mark]) -> None:
+        self.marks = marks
+        self.taught = self.taught and self.taught.with_marks(marks)
+        for adaptation in filter(None, (self._current, self._set_aside)):
+            adaptation.accept(marks)
         self.generation += 1
+
+    def _check_lanes(self, style: Style, tile: Tile) -> None:
+        """The lens may have been cleaned, or the lanes may have come from another loom."""
+        if not self._lanes_checked and self.marks:
+            bare = replace(style.with_marks([]), level=1)
+            prepared = prepare(tile, bare.weave, self.network, bare.pinhole_px)
+            where = own_scores(prepared, bare), bare.channel_names, prepared.tile
+            self._accept([found for mark in self.marks if (found := mark.found_in(*where))])
+        self._lanes_checked = True
+
+    def _resumed(self, taught: Style, tile: Tile) -> Adaptation:
+        """The cloth may go on from where it had drifted to, or be as it was taught."""
+        earlier, taught = self._earlier, taught.with_marks(self.marks)
+        if earlier is None or not earlier.is_of(taught):
+            return Adaptation(taught, self._settings, tile.columns)
+        styles = earlier.applied_to(taught), taught
+        both = [Adaptation(each, self._settings, tile.columns, earlier.peaks) for each in styles]
+        return min(both, key=lambda it: it.jump(tile, inspect_tile(tile, it.style, self.network)))
 
     @property
     def _unlike_from(self) -> float:
@@ -148,11 +189,14 @@ class Memory:
         budget = self._settings.budget(tiles[0].columns)
         pinhole_px, method = self._settings.pinhole_px, self._settings.method
         style, lesson = learn(tiles, self.network, pinhole_px, budget, method)
+        self._check_lanes(style, tiles[-1])
+        style = style.with_marks(self.marks)
         adaptation = Adaptation(style, self._settings, tiles[0].columns)
         self._use(adaptation)
+        first = replace(adaptation.style, level=adaptation.style.level * Learning.FIRST_CAUTION)
         judged = []
         for tile, prepared in zip(tiles, lesson, strict=True):
-            verdict = judge_tile(tile, prepared, style)
+            verdict = judge_tile(tile, prepared, first)
             adaptation.add(tile, verdict)
             lines = self._lines.add(tile, verdict.warp, verdict.findings)
             judged.append(Judged(tile, verdict.findings + lines, verdict.heat))
@@ -164,30 +208,38 @@ class Memory:
             self.taught, self._lesson = self.style, []
         elif self.taught and len(self._lesson) >= self._lesson_tiles:
             self.taught, self._lesson = complete(self.taught, self._lesson, self.network), []
+            self._earlier = None
             self._use(None)
 
     def _judge(self, current: Adaptation, tile: Tile, verdict: Verdict) -> list[Judged]:
-        findings = verdict.findings
+        holes = [each for each in verdict.findings if each.is_hole]
+        findings = [each for each in verdict.findings if not each.is_hole]
         if self._matches_again(tile):
             findings = []  # This tile may still hold the end of the foreign cloth.
         elif (jump := current.jump(tile, verdict)) <= self._unlike_from or not self.taught:
             self._unlike = []
             current.add(tile, verdict)
-            if self.taught and self._set_aside is None and lacking_scorers(self.taught):
+            if self.taught and self._set_aside is None and not is_complete(self.taught):
                 self._lesson.append(tile)
+            if self.taught and self._set_aside is None and current.has_just_refitted:
+                limit = Mismatch.GOES_ON_AT if self.drifted else 1
+                self.drifted = current.drift(self.taught, tile) > limit
         else:
             # What is wrong is the whole width, so its many findings are one.
             findings = [whole_tile(tile, findings, jump)]
             self._unlike.append(tile)
             if len(self._unlike) == Mismatch.TILES:
                 self._go_untaught(current)
-        lines = self._lines.add(tile, verdict.warp, findings)
+        lines = self._lines.add(tile, verdict.warp, findings + holes)
         findings = findings + lines + self._bars.add(tile, verdict.light)
         if self._foreign_since is not None:
             # Anything this wide is where the cloth changes, and is in the mismatch already.
             widest = min(max(tile.columns / 8, 128), tile.columns / 2)
             findings = [each for each in findings if each.mask.shape[1] < widest]
-        return [Judged(tile, findings, verdict.heat, self._foreign_since)]
+            bands = self.bands.finish()
+        else:
+            bands = self.bands.add(tile, verdict.light)
+        return [Judged(tile, findings + holes, verdict.heat, self._foreign_since, bands)]
 
     def _go_untaught(self, current: Adaptation) -> None:
         if self._set_aside is None:
