@@ -49,13 +49,16 @@ class GenicamSource:
         frame_at = yielded_at = time.monotonic()
         while True:
             block = stream.take(_POLL_S)
+            reading = None
             if isinstance(numbering, Polled):
-                numbering.watch(position := odometer.lines(stream.read_counter()))
+                numbering.watch(position := odometer.lines(reading := stream.read_counter()))
             if block and block.pixels is not None:
                 if block.stamp is not None:
-                    position = odometer.lines(block.stamp)
+                    position = odometer.lines(reading := block.stamp)
                 lost = ids.lost_before(block.frame_id) * stream.height
-                yield Frame(numbering.place(lost, len(block.pixels), position), block.pixels)
+                line = numbering.place(lost, len(block.pixels), position)
+                count_mm = None if reading is None else reading * camera.mm_per_count
+                yield Frame(line, block.pixels, encoder_mm=count_mm)
                 frame_at = yielded_at = time.monotonic()
                 continue
             ids.damaged += block is not None

@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from collections.abc import Iterator
+from dataclasses import replace
 
 from edged.camera.source import CameraLostError, Frame, Source
 from edged.errors import EdgedError
@@ -43,7 +44,7 @@ class Reconnecting:
                         missed, seen = _lines_missed(seen, now), deque()
                         end += missed
                     if frame:
-                        frame = Frame(frame.first_line + missed, frame.pixels, frame.seams)
+                        frame = replace(frame, first_line=frame.first_line + missed)
                         end = max(end, frame.end)
                     seen.append((now, end))
                     while seen[0][0] < now - _RATE_OVER_S:

@@ -1,6 +1,7 @@
 """Joins cameras that stand side by side into one picture, so that their overlap is seen once."""
 
 from collections.abc import Generator, Iterator, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import cv2
@@ -57,16 +58,15 @@ class SideBySide:
             line = max(line, *(frame.first_line for frame in frames))
             end = min(frame.end for frame in frames)
             if end > line:
-                yield self._join(
-                    line, [f.pixels[line - f.first_line : end - f.first_line] for f in frames]
-                )
+                parts = [f.pixels[line - f.first_line : end - f.first_line] for f in frames]
+                yield replace(self._join(line, parts), encoder_mm=frames[0].encoder_mm)
                 line = end
 
     def _placed(self, frame: Frame, number: int) -> Frame:
         pixels = frame.pixels
         if (width := round(pixels.shape[1] * self._scales[number])) != pixels.shape[1]:
             pixels = cv2.resize(pixels, (width, len(pixels)), interpolation=cv2.INTER_CUBIC)
-        return Frame(frame.first_line - self._delays[number], pixels)
+        return replace(frame, first_line=frame.first_line - self._delays[number], pixels=pixels)
 
     def _join(self, line: int, parts: list[Pixels]) -> Frame:
         if len({(part.dtype, part.ndim) for part in parts}) > 1:

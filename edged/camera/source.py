@@ -25,6 +25,8 @@ class Frame:
     pixels: Pixels
     seams: tuple[int, ...] = ()
     """The columns at which one camera's picture gives way to the next's."""
+    encoder_mm: float | None = None
+    """The camera's own count of the cloth, which goes on while edged does not."""
 
     @property
     def end(self) -> int:

@@ -118,6 +118,10 @@ class GenicamCamera(FeatureCamera):
         """Whether the position comes with each frame, rather than being asked for."""
         return (self.encoder_position or "").startswith("Chunk")
 
+    @property
+    def mm_per_count(self) -> float:
+        return self.mm_per_line / self.counts_per_line
+
     @rule
     def _position_needs_an_encoder(self) -> Conflicts:
         if self.encoder_position and not self.encoder:

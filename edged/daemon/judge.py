@@ -80,6 +80,7 @@ class _Judge:
         self._credits = Queue(stage, "credits", sends=True, binds=False)
         self._saved = self._progress()
         self._status_due = self._save_due = 0.0
+        self._encoder_read_at = stage.board.encoder_read_at
 
     def run(self, desk: Desk) -> None:
         self._stage.wait_for_start()
@@ -117,12 +118,20 @@ class _Judge:
             self._stage.board.judged = True
             return False
         verdict = job.verdict if job.generation == memory.generation else None
+        self._read_encoder()
         events = self._outages.before(job.item, bool(self._stage.board.camera_trouble))
         self._publish(events + inspection.take(job.item, verdict) + self._styles.save_changes())
         if harness := self._stage.harness:
             harness.judged(self._account.line)
         self._credits.send(Credit(memory.style, memory.generation))
         return True
+
+    def _read_encoder(self) -> None:
+        board, camera = self._stage.board, self._stage.config.cameras[0]
+        if camera.type == "genicam" and board.encoder_read_at > self._encoder_read_at:
+            self._encoder_read_at = board.encoder_read_at
+            wraps_at_mm = abs(camera.mm_per_count) * 2**camera.counter_bits
+            self._outages.count("encoder", board.encoder_mm, wraps_at_mm)
 
     def _obey(self, command: Command) -> str:
         events, answer = self._commands.obey(command)

@@ -29,6 +29,8 @@ class Reader:
         self._stopped = False
         self._frame_at = self._moved_at = time.monotonic()
         self._frame_s = float(_SILENT_S)
+        self._count = 0.0, 0.0
+        """The encoder's, in millimetres, and when it was read."""
         self.failure: Exception | None = None
 
     def items(self, stage: Stage) -> Iterator[Piece | End | Probe]:
@@ -43,6 +45,7 @@ class Reader:
             # Checked before the backlog, so that nothing can be added after it was seen empty.
             idle = not thread.is_alive() or (self._stopped and not self._feeding.locked())
             if item := self._backlog.take(0 if idle else POLL_MS / 1000):
+                stage.board.encoder_mm, stage.board.encoder_read_at = self._count
                 yield item
             elif idle:
                 break
@@ -81,6 +84,8 @@ class Reader:
             self._backlog.put(Stood(line))
         self._frame_s = min(now - self._frame_at, 2 * self._frame_s + 1)
         self._frame_at, self.seams = now, frame.seams
+        if frame.encoder_mm is not None:
+            self._count = frame.encoder_mm, now
         for item in self._feed.add(frame.first_line, frame.pixels):
             self._backlog.put(item)
         # Cloth that backs up adds no line, but it moves.

@@ -32,6 +32,8 @@ class Board(ctypes.Structure):
         ("first_line", ctypes.c_int64),
         ("heartbeat", ctypes.c_int64),
         ("last_lines_at", ctypes.c_double),
+        ("encoder_mm", ctypes.c_double),
+        ("encoder_read_at", ctypes.c_double),
         ("probed_at", ctypes.c_double),
         ("camera_trouble", ctypes.c_char * TROUBLE_BYTES),
         ("alarms", ctypes.c_char * 512),

@@ -18,6 +18,7 @@ from tests.support.fake_gige import (
 from tests.support.namespace import isolated
 
 WIDTH, FRAMES = 384, 200  # The fake's frame ids wrap after 135.
+ACQUIRING = 0x124
 CAMERA = {
     "type": "genicam",
     "address": ADDRESS,
@@ -78,3 +79,21 @@ def test_lost_packets_are_gaps_and_a_killed_camera_is_taken_up_again(tmp_path):
             until(lambda: any(event["seq"] > back for event in journal(config, "defect", "open")))
             assert daemon.stop() == 0
     assert max(gap["length_mm"] for gap in journal(config, "gap")) > 30 * HEIGHT * 0.2
+
+
+@isolated
+def test_the_encoders_position_measures_downtime(tmp_path):
+    chunk = {"encoder_position": "ChunkEncoderValue", "features": ["ChunkModeActive = 1"]}
+    config, cloth = write_config(tmp_path, CAMERA | chunk | {"counts_per_line": -4}), weave()
+    with FakeCamera(width=WIDTH) as fake:
+        for first_line in (0, FRAMES * HEIGHT + 5000):  # A metre passes between the two runs.
+            with running(config) as daemon:
+                until(lambda: fake.read(ACQUIRING))
+                for number, pixels in enumerate(cloth):
+                    position = 100 - 4 * (first_line + number * HEIGHT)
+                    fake.send(fake.packets(number + 1, pixels, position))
+                    time.sleep(0.04)
+                assert daemon.stop() == 0
+    [gap] = journal(config, "gap")
+    assert gap["unmeasured_mm"] == 0
+    assert gap["length_mm"] == pytest.approx(1000, abs=50)
