@@ -1,4 +1,4 @@
-"""Runs the daemon through kills, freezes, full disks, clock jumps and reloads, and checks it."""
+"""Runs the daemon through kills, full disks, reloads and troubled cloth, and checks it."""
 
 import argparse
 import os

@@ -1,11 +1,14 @@
 """What must hold after a soak. Each check returns a summary and a list of what is wrong."""
 
+import math
 from collections import Counter
 from statistics import median
 
 from edged.events.messages import DOWNTIME
+from tests.soak.cloth import KINDS
 
 FLAT = 0.05
+LENGTH_ERROR = 0.01
 _ROUNDING_MM = 0.01
 # A fault this near a gap may be cut by it, and a defect this near a fault stands for it.
 _NEAR_GAP_MM, _NEAR_FAULT_MM = 50, 5
@@ -18,7 +21,8 @@ def every_line_is_inspected_or_in_a_gap(records):
         while judged and judged[-1][0] >= start:
             judged.pop()
         judged.append((start, start + length))
-    gaps, reached, wrong = _spans(records, topic="gap"), 0, []
+    whole = [gap for gap in _events(records.journal, topic="gap") if gap.get("width_mm") is None]
+    gaps, reached, wrong = [_span(gap) for gap in whole], 0, []
     for start, end in sorted([*judged, *gaps, (records.odometer_mm,) * 2]):
         if start > reached + _ROUNDING_MM:
             wrong.append(f"{reached} to {start} mm is neither inspected nor in a gap")
@@ -50,6 +54,39 @@ def strong_faults_have_defects(records):
     ]
     summary = f"{len(seen) - len(wrong)} of {len(seen)} outside gaps"
     return summary, wrong if seen else ["no fault was woven outside the gaps"]
+
+
+def hidden_cloth_is_in_a_gap(records):
+    gaps = [*_spans(records, topic="gap"), (records.odometer_mm - _NEAR_GAP_MM, math.inf)]
+    wrong = [
+        f"the {kind} at {start} mm has no gap"
+        for kind, start, length in records.cloth_troubles
+        if kind in ("cover", "glare")
+        and not all(
+            _touches(gaps, at, at, _NEAR_FAULT_MM)
+            for at in (start, start + length / 2, start + length)
+        )
+    ]
+    counts = Counter(kind for kind, *_ in records.cloth_troubles)
+    wrong += [f"{kind} was never tried" for kind in KINDS if not counts[kind]]
+    return ", ".join(f"{counts[kind]} {kind}" for kind in KINDS), wrong
+
+
+def length_is_right(records):
+    summary = f"{records.miscounted_mm:.1f} mm wrong in {records.woven_mm / 1000:.1f} m"
+    return summary, [summary] * (records.miscounted_mm >= LENGTH_ERROR * records.woven_mm)
+
+
+def no_stop_is_without_a_fault(records):
+    places = {event["id"]: _span(event) for event in _events(records.journal, topic="defect")}
+    faults = [(start, start + length) for _, start, length in records.stoppers]
+    stops = _events(records.journal, topic="stop", state="requested")
+    wrong = [
+        f"stop {stop['number']} ({stop['reason']}) at {place} mm has no fault"
+        for stop in stops
+        if not (place := places.get(stop["defect"])) or not _touches(faults, *place, _NEAR_FAULT_MM)
+    ]
+    return f"{len(stops)} stops", wrong
 
 
 def each_defect_closes_once(records):
@@ -146,8 +183,11 @@ def _events(events, **keys):
 
 
 def _spans(records, **keys):
-    events = _events(records.journal, **keys)
-    return [(event["odometer_mm"], event["odometer_mm"] + event["length_mm"]) for event in events]
+    return [_span(event) for event in _events(records.journal, **keys)]
+
+
+def _span(event):
+    return event["odometer_mm"], event["odometer_mm"] + event["length_mm"]
 
 
 def _touches(spans, start, end, slack_mm):
@@ -157,6 +197,9 @@ def _touches(spans, start, end, slack_mm):
 CHECKS = (
     every_line_is_inspected_or_in_a_gap,
     strong_faults_have_defects,
+    hidden_cloth_is_in_a_gap,
+    length_is_right,
+    no_stop_is_without_a_fault,
     each_defect_closes_once,
     no_journalled_event_is_lost,
     troubles_raise_their_alarms,

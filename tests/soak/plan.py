@@ -5,6 +5,7 @@ import time
 from itertools import count
 
 from edged.daemon.crew import HUNG_S
+from tests.soak.cloth import LONG_SPACING, SHORT_SPACING
 from tests.soak.rig import SPEED_M_PER_MIN, Rig
 from tests.soak.troubles import Troubles
 
@@ -25,7 +26,9 @@ _CALM_SHARE = 0.36
 def soak(folder, seed, minutes, metres, short):
     rng, seconds = random.Random(seed), minutes * 60
     disk_mb = 16 + round(max(metres, minutes * SPEED_M_PER_MIN) / 50)
-    with Rig(folder, seed, _SHORT_HUNG_S if short else HUNG_S, disk_mb) as rig:
+    hung_s, spacing = (_SHORT_HUNG_S, SHORT_SPACING) if short else (HUNG_S, LONG_SPACING)
+    most_m = 3 * max(metres, (minutes + 3) * SPEED_M_PER_MIN)
+    with Rig(folder, seed, hung_s, disk_mb, spacing, most_m) as rig:
         troubles, began = Troubles(rig, rng), time.monotonic()
 
         def elapsed():

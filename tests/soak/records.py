@@ -36,7 +36,14 @@ class Records:
     tiles: list
     """(time, start_mm, length_mm), in the order in which they were judged."""
     faults: list
-    """(type, start_mm, length_mm) of the strong faults that were woven."""
+    """(type, start_mm, length_mm) of the strong faults that were woven, tears included."""
+    stoppers: list
+    """The same, of all faults that may stop the loom."""
+    cloth_troubles: list
+    """(kind, start_mm, length_mm) of what was done to the cloth and the light."""
+    woven_mm: float
+    miscounted_mm: float
+    """The sum of edged's errors of length, whether too long or too short."""
     journal: list
     heard: list
     troubles: list

@@ -16,16 +16,18 @@ import psutil
 
 from edged.camera.simulated import simulated_loom
 from edged.config import Config, load_config
+from edged.control import Acknowledge, send_command
+from edged.errors import EdgedError
 from edged.events.database import FILE_NAME, snapshot
 from tests.events.disk import SmallDisk
 from tests.events.helpers import collecting, overheard
-from tests.soak.launcher import TILE
+from tests.soak.launcher import PLACE, TILE
 from tests.soak.records import Records, Sample
+from tests.soak.woven import woven
 from tests.support.daemon import free_port, journal, running, until, write_config
 
 MM_PER_LINE = 0.5
 SPEED_M_PER_MIN = 48
-STRONG = ("hole", "broken_pick", "broken_end", "stain")
 LAUNCHER = [sys.executable, "-m", "tests.soak.launcher"]
 _READ_ONE_REGISTER = struct.pack(">HHHBBHH", 1, 0, 6, 1, 4, 0, 1)
 
@@ -33,8 +35,10 @@ _READ_ONE_REGISTER = struct.pack(">HHHBBHH", 1, 0, 6, 1, 4, 0, 1)
 class Rig(ExitStack):
     """Enter it in a private mount namespace."""
 
-    def __init__(self, folder, seed, hung_s, disk_mb):
+    def __init__(self, folder, seed, hung_s, disk_mb, spacing, most_m):
+        """The cloth has a trouble every `spacing` lines, for `most_m` metres."""
         super().__init__()
+        self._cloth = seed, spacing, round(most_m * 1000 / MM_PER_LINE)
         self.folder, self.hung_s, self._disk_mb = folder, hung_s, disk_mb
         self._modbus_port, self._panel_port = free_port(), free_port()
         camera = {"type": "simulator", "width_px": 256, "seed": seed, "lines_per_frame": 64}
@@ -52,7 +56,7 @@ class Rig(ExitStack):
         self.disk = SmallDisk(folder / "state")
         self.starts_mm, self.troubles, self.surprises = [], [], []
         self.stages, self._offset_s, self._log_read = {}, 0, 0
-        self._tiles = folder / "tiles"
+        self._tiles, self._places = folder / "tiles", folder / "places"
 
     def __enter__(self):
         self.disk.folder.mkdir()
@@ -61,11 +65,13 @@ class Rig(ExitStack):
         self.callback(subprocess.run, ["umount", "--lazy", self.disk.folder], check=True)
         self.callback(self._keep_journal)
         self._tiles.touch()
+        self._places.touch()
         self.shift_clock(0)
         self.heard = self.enter_context(overheard(self._settings.events.publish))
         self._life = self.enter_context(ExitStack())
         self.start()
         self.samples = self.enter_context(collecting(self._sample))
+        self.enter_context(collecting(self._acknowledge))
         return self
 
     def start(self):
@@ -85,6 +91,8 @@ class Rig(ExitStack):
             "NO_FAKE_STAT": "1",
             "TMPDIR": str(self.folder),
             "SOAK_TILES": str(self._tiles),
+            "SOAK_PLACES": str(self._places),
+            "SOAK_CLOTH": json.dumps(self._cloth),
             "SOAK_START": str(len(self.starts_mm)),
             "SOAK_HUNG_S": str(self.hung_s),
         }
@@ -144,13 +152,7 @@ class Rig(ExitStack):
         if status := self.daemon.stop():
             self.surprises.append(f"SIGTERM ended the daemon with status {status}")
         odometer_mm, loom = self.odometer_mm(), simulated_loom(self._settings.cameras[0])
-        # Each start of the daemon begins the simulator's cloth again.
-        faults = [
-            (fault.type, start + fault.y * MM_PER_LINE, fault.length * MM_PER_LINE)
-            for start, end in zip(self.starts_mm, [*self.starts_mm[1:], odometer_mm], strict=True)
-            for fault in loom.faults_in(0, round((end - start) / MM_PER_LINE))
-            if fault.type in STRONG and start + (fault.y + fault.length) * MM_PER_LINE <= end
-        ]
+        places = list(PLACE.iter_unpack(self._places.read_bytes()))
         tiles = [
             (at, self.starts_mm[start] + first * MM_PER_LINE, count * MM_PER_LINE)
             for at, start, first, count in TILE.iter_unpack(self._tiles.read_bytes())
@@ -162,7 +164,7 @@ class Rig(ExitStack):
             odometer_mm=odometer_mm,
             starts_mm=self.starts_mm,
             tiles=tiles,
-            faults=faults,
+            **woven(loom, self._cloth, places, [*self.starts_mm, odometer_mm], MM_PER_LINE),
             journal=journal(self.config),
             heard=list(self.heard),
             troubles=self.troubles,
@@ -173,6 +175,13 @@ class Rig(ExitStack):
     def _keep_journal(self):
         for path in self.disk.folder.glob(f"{FILE_NAME}*"):
             shutil.copy(path, self.folder)
+
+    def _acknowledge(self):
+        """As a weaver would, since no stop can be requested while another waits."""
+        time.sleep(0.5)
+        if self.status().get("stop"):
+            with suppress(EdgedError, OSError):  # The daemon may be dead or frozen.
+                send_command(self.disk.folder, Acknowledge(), 1)
 
     def _sample(self):
         time.sleep(0.4)

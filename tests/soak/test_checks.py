@@ -4,6 +4,7 @@ import pytest
 
 from edged.quality.ledger import DOWNTIME
 from tests.soak import checks
+from tests.soak.cloth import KINDS
 from tests.soak.records import Records, Sample, Trouble
 
 
@@ -14,6 +15,8 @@ def sound_records():
         hole | {"state": "closed"},
         {"topic": "gap", "odometer_mm": 400, "length_mm": 100, "reason": "behind"},
         {"topic": "gap", "odometer_mm": 700, "length_mm": 0, "reason": DOWNTIME},
+        {"topic": "gap", "odometer_mm": 550, "length_mm": 100, "width_mm": 30, "reason": "unseen"},
+        {"topic": "stop", "state": "requested", "number": 1, "reason": "hole", "defect": "1"},
     ]
     journal = [body | {"seq": seq} for seq, body in enumerate(bodies, 1)]
     return Records(
@@ -24,6 +27,10 @@ def sound_records():
         starts_mm=[0, 700],
         tiles=[(mm / 10, mm, 100) for mm in range(0, 1000, 100) if mm != 400],
         faults=[("hole", 150, 10), ("hole", 450, 10)],
+        stoppers=[("hole", 150, 10)],
+        cloth_troubles=[(kind, 560, 80) for kind in KINDS],
+        woven_mm=1000,
+        miscounted_mm=3,
         journal=journal,
         heard=[*map(dict, journal), {"topic": "status"}],
         troubles=[
@@ -58,12 +65,26 @@ DOCTORED = {
         lambda r: r.journal[2].update(length_mm=99.5),
         lambda r: r.journal[2].update(odometer_mm=0, length_mm=900),
         lambda r: r.journal.pop(3),
+        lambda r: r.journal[2].update(width_mm=30),
         lambda r: setattr(r, "odometer_mm", 900),
     ],
     checks.strong_faults_have_defects: [
         lambda r: r.faults.append(("stain", 850, 10)),
         lambda r: r.journal[1].update(odometer_mm=200),
         lambda r: r.faults.clear(),
+    ],
+    checks.hidden_cloth_is_in_a_gap: [
+        lambda r: r.journal.pop(4),
+        lambda r: r.journal[4].update(length_mm=50),
+        lambda r: r.cloth_troubles.pop(),
+    ],
+    checks.length_is_right: [
+        lambda r: setattr(r, "miscounted_mm", 11),
+        lambda r: setattr(r, "woven_mm", 0),
+    ],
+    checks.no_stop_is_without_a_fault: [
+        lambda r: r.stoppers.clear(),
+        lambda r: r.journal[5].update(defect=None),
     ],
     checks.each_defect_closes_once: [
         lambda r: r.journal.pop(1),
