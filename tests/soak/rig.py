@@ -19,6 +19,7 @@ from edged.config import Config, load_config
 from edged.control import Acknowledge, send_command
 from edged.errors import EdgedError
 from edged.events.database import FILE_NAME, snapshot
+from edged.events.spare import latest_checkpoint
 from tests.events.disk import SmallDisk
 from tests.events.helpers import collecting, overheard
 from tests.soak.launcher import PLACE, TILE
@@ -96,7 +97,9 @@ class Rig(ExitStack):
             "SOAK_START": str(len(self.starts_mm)),
             "SOAK_HUNG_S": str(self.hung_s),
         }
-        self.starts_mm.append(self.odometer_mm())
+        # After a kill on a full disk, the spare checkpoint is ahead of the journal's.
+        checkpoint = latest_checkpoint(self.disk.folder) if self.starts_mm else {"odometer_mm": 0}
+        self.starts_mm.append(checkpoint["odometer_mm"])
         self.daemon = self._life.enter_context(
             running(self.config, command=LAUNCHER, env=environment)
         )
