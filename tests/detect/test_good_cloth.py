@@ -17,7 +17,7 @@ EDGED = {"background": "backlight", "margins": (120, 120)}
     ("cloth", "light"),
     [
         ({}, Light(dimming=0.3, dimming_lines=3000)),
-        ({}, Light(steps=((900, 1.25), (1531, 0.8), (2500, 0.75)))),
+        (EDGED | {"background": "roller"}, Light(steps=((900, 1.25), (1531, 0.8), (2500, 0.75)))),
         ({}, Light(flicker=0.04)),
         ({"wander": 100} | EDGED, Light()),
         ({"wander": 100}, Light()),
@@ -25,6 +25,7 @@ EDGED = {"background": "backlight", "margins": (120, 120)}
     ],
     ids=["dimming", "hall lights", "flicker", "wander", "wander unseen", "skew and stretch"],
 )
+@pytest.mark.long
 def test_only_the_fault_is_reported(weave, cloth, light):
     woven = Cloth(weave, 768, seed=2, **cloth)
     run = play(Loom(woven, light, [HOLE]), LINES)
@@ -64,6 +65,7 @@ def test_marks_under_the_smallest_size_are_not_reported():
 
 @pytest.mark.parametrize("weave", ["plain", "twill", "dot", "stripe"])
 @pytest.mark.parametrize("stand_at", [0, 1203])
+@pytest.mark.long
 def test_a_standing_loom_is_neither_defect_nor_length(weave, stand_at):
     loom = Loom(Cloth(weave, 512, seed=2), faults=[HOLE], stops=[(stand_at, 900)])
     runs = [Run().weave(loom, LINES + 900, height=height).finish() for height in (7, 512)]
