@@ -11,6 +11,7 @@ import zmq
 
 import edged
 from edged.config import load_config
+from edged.control import Acknowledge, send_command
 from edged.events.sockets import open_socket
 from tests.events.disk import small_disk
 from tests.events.helpers import PATIENCE_S, collecting, overheard, validate
@@ -79,6 +80,8 @@ def test_a_stop_goes_out_past_a_full_disk_a_stalled_subscriber_and_floods(tmp_pa
         disk.exhaust([judge])
         until(lambda: having(heard, code="disk_full", state="raised"))
         until(lambda: having(heard, journalled=False))
+        # A stop from before the disk was full would keep any other from coming.
+        send_command(load_config(config).state_dir, Acknowledge(), PATIENCE_S)
         [stop, *_] = until(lambda: having(heard, topic="stop", journalled=False))
         until(lambda: any(event["stop"] for event in having(heard, topic="status")))
         disk.free()
