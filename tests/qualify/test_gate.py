@@ -6,7 +6,7 @@ from tests.qualify import gate
 LIMITS = {
     "greige": (54, 1),
     "greige-edges": (17, 0),
-    "glossary": (30, 0),
+    "glossary": (31, 0),
     "denim": (75, 0),
     "tilda-faults": (48, 0),
     "sound": (0, 6),
@@ -31,7 +31,7 @@ def test_found_and_flagged(summaries, name):
 
 def test_faults_along_the_warp(summaries):
     assert summaries["greige"]["by_type"]["missing-end"]["found"] >= 10
-    assert summaries["glossary"]["along_the_warp"]["found"] >= 9
+    assert summaries["glossary"]["along_the_warp"]["found"] >= 10
 
 
 def test_aitex_at_the_thresholds_of_a_running_loom(summaries):
