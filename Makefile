@@ -12,7 +12,7 @@ demo: $(READY)
 
 test: $(CAMERAS) lint
 	$(BIN)/python -m tests.support.prepare
-	$(BIN)/pytest -n 2 --dist worksteal
+	$(BIN)/pytest -n 2 --dist worksteal -m "not long"
 
 lint: $(TRAINING)
 	$(BIN)/ruff check .
@@ -29,6 +29,7 @@ gate: $(READY)
 qualify: $(CAMERAS)
 	@test -d "$(CLOTH)" || { echo "Usage: make qualify CLOTH=DIR (see docs/figures.md)"; exit 2; }
 	$(BIN)/python -m tests.support.prepare
+	$(if $(ONLY),,$(BIN)/pytest -n 2 --dist worksteal -m long)
 	CLOTH="$(CLOTH)" $(BIN)/pytest tests/qualify -s -v -k "$(ONLY)"
 
 # Writes docs/comparison.md. REDO="wlrr lrr" measures those rows, and keeps the last run's others.

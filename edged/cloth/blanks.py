@@ -61,7 +61,7 @@ def find_blanks(grey: Pixels, edges: Edges) -> list[Blank]:
         for x, y, width, height, area in _parts(mask):
             ends = y == 0 or y + height == len(rows)
             straight = width >= _NARROWEST_PART_BLOCKS and area >= _STRAIGHT_SHARE * width * height
-            at_a_side = x <= 1 or x + width >= count - 1
+            at_a_side = min(x, count - x - width) * BLOCK < SUDDEN_PX
             # White that starts within the cloth is a hole. All the way across, it is a crack.
             if ends and straight and (at_a_side or black[y, x : x + width].any()):
                 boxes += [(x, y, width, height)] * (width < count - 2)

@@ -19,6 +19,8 @@ _LEAST_EDGE_STEP = 10
 # A pattern has large steps of its own. There, this share of the brightness is enough, if no weave
 # is left beyond it.
 _CLEAR_STEP = 0.08
+# With so little of the weave left, no step is needed.
+_BARE_SHARE = 0.01
 # The shadow that cloth casts on a roller is at most this wide.
 SHADOW = 28
 WANDER_PER_STRIP = 8
@@ -93,7 +95,11 @@ def _roller_margin(grey: Floats) -> int:
     selvedge = WIDEST_SELVEDGE // BLOCK
     body = 0
     for block in range(NARROWEST_ROLLER // BLOCK, grey.shape[1] // BLOCK * 2 // 5):
-        inside = np.sort(weave[block + selvedge : block + 5 * selvedge])
+        # In a narrow picture, the roller at the other side is near.
+        stop = min(
+            block + 5 * selvedge, max(grey.shape[1] // BLOCK - selvedge, block + selvedge + 4)
+        )
+        inside = np.sort(weave[block + selvedge : stop])
         most = ROLLER_SHARE * inside[len(inside) // 10]
         if weave[block - 1] < most and np.mean(weave[:block] < most) > 0.9:
             body = block * BLOCK
@@ -107,12 +113,14 @@ def _roller_margin(grey: Floats) -> int:
     roller = np.quantile(steps[: max(start, 2 * BLOCK)], 0.9)
     first = start + int(np.argmax(window >= np.clip(4 * roller, window.max() / 5, window.max())))
     edge = _sharpest_step(level, first, first + SHADOW)
+    if steps[edge] < _CLEAR_STEP * level.mean():  # It may be a blotch on the roller.
+        edge = _sharpest_step(level, first, first + 2 * SHADOW)
     # Cloth that is soft or finer at one side has lost its weave there too, but with no step.
     usual = np.median(steps[edge + WIDEST_SELVEDGE :][: 4 * WIDEST_SELVEDGE])
-    blocks = body // BLOCK
-    left_over = np.median(weave[:blocks]) / np.median(weave[blocks + selvedge :])
+    outside, inside = weave[: max(edge // BLOCK, 1)], weave[body // BLOCK + selvedge :]
+    left_over = np.median(outside) / np.median(inside)
     clear = min(_LEAST_EDGE_STEP * usual, (_CLEAR_STEP + left_over) * level.mean())
-    return edge if steps[edge] > clear else 0
+    return edge if steps[edge] > clear or left_over < _BARE_SHARE else 0
 
 
 def _weave_strength(grey: Floats) -> Floats:

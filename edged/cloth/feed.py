@@ -29,7 +29,7 @@ class Feed:
         self, first_line: int = 0, encoder: bool = False, tile_lines: int = TILE_LINES
     ) -> None:
         self._stands, self._reversals = StandingFilter(), ReversalFilter()
-        self._slider = _RewindingSlider(tile_lines=tile_lines)
+        self._slider = Slider(tile_lines=tile_lines)
         self._encoder = encoder
         self._gathered: list[Pixels] = []
         self._format: object = None
@@ -115,13 +115,3 @@ class Feed:
             yield Stood(self._cloth_line)
         self._cloth_line += len(pixels)
         yield from self._slider.add(self._cloth_line - len(pixels), pixels)
-
-
-class _RewindingSlider(Slider):
-    def take_back(self, count: int) -> int:
-        """Forgets the last lines, as far as they have only been a halo. Returns how many."""
-        count = min(count, self._end - self._next)
-        if count:
-            self._held = [np.concatenate(self._held)[:-count]]
-            self._end -= count
-        return count

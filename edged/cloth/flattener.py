@@ -11,13 +11,16 @@ from edged.arrays import Floats, Pixels
 from edged.cloth.blanks import (
     BLOCK,
     DEAD,
+    SUDDEN_PX,
     Background,
     Blank,
+    alike,
     find_blanks,
+    is_clipped,
     outside_levels,
     shade_between,
 )
-from edged.cloth.edges import EdgeFollower, Edges
+from edged.cloth.edges import NARROWEST_ROLLER, EdgeFollower, Edges
 from edged.cloth.health import CLEAR_WEAVE, Trouble, detail, exposure_trouble
 from edged.cloth.lamp import LEAST_STEP, Joints, lamp_profile
 from edged.cloth.strips import CELL, STILL_HALO, Strip
@@ -27,6 +30,7 @@ from edged.cloth.tiles import FRINGE, NARROWEST, Tile, as_grey, body_columns, lo
 _BLACK = 0.08
 # Cloth that replaces a blank leaves a seam, which shows this many lines away.
 _PATCH_REACH = 12
+_CHANGE_SHADE, _SEARCHES_AFTER_A_CHANGE = 0.25, 3
 
 
 class Flattener:
@@ -36,20 +40,24 @@ class Flattener:
         self._lamps: Floats | None = None
         self._level = 0.0
         self._joints = Joints()
+        self._outside: list[float | None] = []
+        self._searches = 0
         self._background = Background()
 
     def flatten(self, strip: Strip, seams: Sequence[int] = ()) -> Tile:
         pixels, line = strip.pixels, _mean_line(strip.pixels)
         grey, full_scale = as_grey(pixels), np.iinfo(pixels.dtype).max
-        edges = self._follower.follow(grey, as_grey(line)[0])
+        edges = self._follow(grey, as_grey(line)[0])
         trouble = self._trouble(pixels, grey, edges)
-        outside = outside_levels(grey, edges)
+        outside = list(self._outside)
         blanks: list[Blank] = []
         if not trouble and strip.halo != STILL_HALO:
             found = find_blanks(grey, edges) + _dead_cameras(pixels, edges, seams)
             top, bottom = strip.above - _PATCH_REACH, strip.above + strip.count + _PATCH_REACH
             own = [blank for blank in found if blank.top < bottom and blank.bottom > top]
-            edges, blanks = _cropped(edges, own, outside)
+            behind = self._background.level or max((level or 0 for level in outside), default=0)
+            cloth = _level(line, edges, full_scale)
+            edges, blanks = _cropped(edges, own, outside, cloth, behind or None)
             if hidden := blanks + [each for each in found if each not in own]:
                 pixels = _without(pixels, edges, hidden, whole=len(blanks))
                 grey, line = as_grey(pixels), _mean_line(pixels)
@@ -59,8 +67,7 @@ class Flattener:
             edges, left, right = Edges(0, edges.width, edges.width), 0, edges.width
         brightness = float(as_grey(line)[0, left:right].mean()) + 1e-3
         black = _BLACK * brightness
-        # A median, which a hole does not move.
-        level = float(np.median(as_grey(line)[0, left:right:BLOCK] + 1e-3)) / full_scale
+        level = _level(line, edges, full_scale)
         uneven = logarithms(line[:, left:right], black)
         lamps, levels = self._light(uneven, edges, left, seams, not trouble and not blanks)
         lamps[0] -= np.log(full_scale)
@@ -84,6 +91,22 @@ class Flattener:
             outside=outside,
             background=self._background.level,
         )
+
+    def _follow(self, grey: Pixels, line: Floats) -> Edges:
+        """When a cover or a tear ends, cloth lies beyond the edge that was being followed."""
+        edges = self._follower.follow(grey, line)
+        outside = outside_levels(grey, edges)
+        for now, before in zip(outside, self._outside, strict=False):
+            if now is None or before is None or alike(now, self._background.level):
+                continue
+            if abs(shade_between(now, before)) > _CHANGE_SHADE:
+                self._searches = _SEARCHES_AFTER_A_CHANGE
+        if self._searches:
+            self._follower, self._searches = EdgeFollower(), self._searches - 1
+            edges = self._follower.follow(grey, line)
+            outside = outside_levels(grey, edges)
+        self._outside = outside
+        return edges
 
     def _trouble(self, pixels: Pixels, grey: Pixels, edges: Edges) -> Trouble | None:
         # Without cloth there are no edges to find, so look where it was last seen.
@@ -128,6 +151,12 @@ def _mean_line(pixels: Pixels) -> Floats:
     return np.asarray(total / np.float32(len(pixels)))
 
 
+def _level(line: Floats, edges: Edges, full_scale: int) -> float:
+    """The cloth's median, which a hole does not move."""
+    levels = np.sort(as_grey(line)[0, edges.left : edges.right : BLOCK])
+    return (float(levels[len(levels) // 2]) + 1e-3) / full_scale
+
+
 def _dead_cameras(pixels: Pixels, edges: Edges, seams: Sequence[int]) -> list[Blank]:
     inner = [x for x in seams if edges.left + NARROWEST <= x <= edges.right - NARROWEST]
     views = pairwise([edges.left, *inner, edges.right]) if inner else ()
@@ -137,7 +166,11 @@ def _dead_cameras(pixels: Pixels, edges: Edges, seams: Sequence[int]) -> list[Bl
 
 
 def _cropped(
-    edges: Edges, blanks: list[Blank], outside: list[float | None]
+    edges: Edges,
+    blanks: list[Blank],
+    outside: list[float | None],
+    cloth: float,
+    background: float | None,
 ) -> tuple[Edges, list[Blank]]:
     """Moves the edges in past the blanks at either side, and changes `outside` to match."""
     joined: list[Blank] = []
@@ -148,9 +181,17 @@ def _cropped(
             blank = replace(last, right=max(last.right, blank.right), level=level)
         joined.append(blank)
     left, right = edges.left, edges.right
-    if joined and joined[0].left <= left + FRINGE:
+
+    def is_beyond(blank: Blank, side: int, from_edge: int) -> bool:
+        """What lies between the background and the cloth, and is neither, is cloth unseen."""
+        if alike(blank.level, background):  # Part of a worn roller may pass for cloth.
+            return from_edge <= NARROWEST_ROLLER
+        new_background = outside[side] is None and not alike(blank.level, cloth)
+        return from_edge <= SUDDEN_PX and (is_clipped(blank.level) or new_background)
+
+    while joined and is_beyond(joined[0], 0, joined[0].left - left):
         left, outside[0] = joined[0].right, joined.pop(0).level
-    if joined and joined[-1].right >= right - FRINGE:
+    while joined and is_beyond(joined[-1], 1, right - joined[-1].right):
         right, outside[1] = joined[-1].left, joined.pop().level
     return Edges(left, right, edges.width), joined
 

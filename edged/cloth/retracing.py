@@ -16,7 +16,7 @@ _FRESH_LINES, _LOST_LINES = 12, 48
 _KEPT_LINES = 128
 # A mirrored pattern turns for ever. A turn counts once the cloth has gone this far from it.
 _MOST_TURNS, _TURN_DEPTH = 12, 4
-_SURE_DEPTH, _SURE_MATCH = 48, 0.55
+SURE_DEPTH, _SURE_MATCH = 48, 0.55
 # Slack cloth moves sideways. These shifts are tried, in pixels from the last one.
 _SHIFTS = (0, -0.5, 0.5, -1, 1)
 # Only a copy matches this well. A camera adds fresh noise.
@@ -58,7 +58,7 @@ class Retracer:
     @property
     def certain(self) -> bool:
         """The lines of a weft mark are alike too, but only faintly and not for far."""
-        return self.depth >= _SURE_DEPTH or (self._match >= _SURE_MATCH and self.turns <= 1)
+        return self.depth >= SURE_DEPTH or (self._match >= _SURE_MATCH and self.turns <= 1)
 
     def fresh(self, ended: bool = False) -> int | None:
         """How many of the latest lines lie beyond the front, once that is certain."""

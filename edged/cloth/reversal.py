@@ -11,7 +11,7 @@ import numpy as np
 from edged.arrays import Pixels
 from edged.cloth.fingerprints import frequencies, spectra
 from edged.cloth.motion import Doubt, Lines, Stand, Step, TakeBack
-from edged.cloth.retracing import Retracer
+from edged.cloth.retracing import SURE_DEPTH, Retracer
 from edged.cloth.strips import HALO
 from edged.cloth.turning import Turn, TurnFinder
 
@@ -122,7 +122,8 @@ class ReversalFilter:
         too_far = retracer.depth >= FURTHEST_LINES and not retracer.copied
         if not (retracer.certain and (self._stood or too_far)):
             yield from self._release()
-            if retracer.certain and retracer.strayed and not retracer.copied:
+            # A round hole is its own mirror image too, but not for far.
+            if retracer.depth >= SURE_DEPTH and retracer.strayed and not retracer.copied:
                 yield Doubt(0, LOST_TRACK)  # So long a match may have been a reversal after all.
             return
         # A loom that stood and then showed old cloth did back up. How far is not known.

@@ -70,6 +70,14 @@ class Slider:
             yield self._cut()
         self._held = []
 
+    def take_back(self, count: int) -> int:
+        """Forgets the last lines, as far as they have only been a halo. Returns how many."""
+        count = min(count, self._end - self._next)
+        if count:
+            self._held = [np.concatenate(self._held)[:-count]]
+            self._end -= count
+        return count
+
     def _tile_end(self) -> int:
         return (self._next // self._tile_lines + 1) * self._tile_lines
 

@@ -1,10 +1,13 @@
 """Compares the cloth in view with the width that it should have."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from statistics import median_low
 
 import numpy as np
 
+from edged.arrays import Floats
 from edged.cloth.blanks import DEAD, GLARE_FACTOR, SUDDEN_PX, Blank, alike, is_clipped
 from edged.cloth.edges import Edges
 from edged.cloth.health import WHITE
@@ -16,6 +19,9 @@ WIDEST_TEAR_PX = 96
 _NARROWING_SHARE = 0.03
 # With one edge in view, the cloth may have slipped sideways.
 _SLIP_PX = 64
+_WIDTHS_KEPT = 33
+_NARROWEST_REMNANT_PX = 160
+_MOTIF_QUANTILE = 0.75
 _GLARE_LINES, _GLARE_BLOCK, _MOST_GLARE_PX = 16, 16, 512
 
 Columns = tuple[int, int]
@@ -32,7 +38,7 @@ class Layout:
     @classmethod
     def of(cls, tiles: Sequence[Tile]) -> "Layout":
         ranked = sorted(tiles, key=lambda tile: tile.edges.right - tile.edges.left)
-        tile = ranked[len(ranked) * 3 // 4]
+        tile = ranked[len(ranked) // 2]
         spaces = [
             [blank.left - tile.edges.left, blank.right - tile.edges.left]
             for blank in tile.blanks
@@ -57,15 +63,24 @@ class WidthWatch:
         self._edges: Edges | None = None
         self._was_whole = [False, False]
         self._torn = [False, False]
+        self._widths: deque[int] = deque(maxlen=_WIDTHS_KEPT)
+
+    def shows_too_little(self, tile: Tile) -> bool:
+        """A narrow remnant is mostly selvedge, and would pass for another cloth."""
+        whole, found = self._edges, tile.edges
+        lost = whole.right - whole.left - (found.right - found.left) if whole else 0
+        return lost > WIDEST_TEAR_PX and tile.columns < _NARROWEST_REMNANT_PX
 
     def check(self, tile: Tile, layout: Layout | None) -> View:
         """Takes tiles in order."""
-        edges = self._expected(tile, layout)
-        view, found = View(edges), tile.edges
+        edges, found = self._expected(tile, layout), tile.edges
+        view = View(
+            replace(found, left=min(edges.left, found.left), right=max(edges.right, found.right))
+        )
         for side, (left, right) in enumerate(
             [(edges.left, found.left), (found.right, edges.right)]
         ):
-            if left >= right:
+            if right - left <= FRINGE:
                 self._was_whole[side], self._torn[side] = True, False
                 continue
             glare = _glare_px(tile, *((found.left, 1), (found.right, -1))[side])
@@ -89,6 +104,8 @@ class WidthWatch:
                 view.unseen.append((left, right + FRINGE + glare))
         spaces = layout.spaces if layout else []
         for blank in tile.blanks:
+            if blank.right <= edges.left + SUDDEN_PX or blank.left >= edges.right - SUDDEN_PX:
+                continue
             sides = blank.left - edges.left, blank.right - edges.left
             before, after = _glare_px(tile, blank.left, -1), _glare_px(tile, blank.right, 1)
             is_open = _shows_background(blank, tile)
@@ -97,7 +114,8 @@ class WidthWatch:
             if is_open and not (before and after):
                 view.missing.append((blank.left, blank.right))
             else:
-                view.unseen.append((blank.left - FRINGE - before, blank.right + FRINGE + after))
+                left, right = blank.left - FRINGE - before, blank.right + FRINGE + after
+                view.unseen.append((max(left, edges.left), min(right, edges.right)))
         self._edges = edges
         return view
 
@@ -108,34 +126,32 @@ class WidthWatch:
         if last is None:
             return found
         inwards = found.left - last.left, last.right - found.right
-        if not _both_in_view(last):
+        if not (_both_in_view(last) or (taught and _both_in_view(taught) and self._widths)):
             return self._expected_with_no_width(tile, last, inwards)
-        width = last.right - last.left
+        width = found.right - found.left
+        self._widths += [] if self._widths else [last.right - last.left] * (_WIDTHS_KEPT // 4)
+        usual = median_low(self._widths)
+        least = usual - SUDDEN_PX
         if taught and _both_in_view(taught):
-            least = min(taught.right - taught.left, width + SUDDEN_PX)
-            least -= max(round(_NARROWING_SHARE * least), SUDDEN_PX)
-            slowly = found.right - found.left < least
-        else:
-            slowly = False
-        if sum(inwards) <= SUDDEN_PX and not slowly:
-            return found
+            whole = taught.right - taught.left
+            least = max(least, min(whole - SUDDEN_PX, round(whole * (1 - _NARROWING_SHARE))))
+        if width >= least:
+            self._widths.append(width)
+            # For a few tiles, a search may take the background for cloth.
+            return found if width <= usual + SUDDEN_PX else last
         if min(inwards) > SUDDEN_PX:
             return last
         # The edge that has not been lost shows how the cloth wanders.
         if inwards[0] > inwards[1]:
-            return replace(found, left=max(found.right - width, min(last.left, 1)))
-        return replace(found, right=min(found.left + width, max(last.right, found.width - 1)))
+            return replace(found, left=max(found.right - usual, 1))
+        return replace(found, right=min(found.left + usual, found.width - 1))
 
     def _expected_with_no_width(self, tile: Tile, last: Edges, inwards: Columns) -> Edges:
         found, in_view = tile.edges, (last.left_in_view, last.right_in_view)
-        lost = [
-            inwards[side] > (_SLIP_PX if in_view[side] else SUDDEN_PX)
-            # Before the first tile, it may have wandered any distance.
-            and not (
-                self._edges is None and in_view[side] and alike(tile.outside[side], tile.background)
-            )
-            for side in (0, 1)
-        ]
+        lost = [inwards[side] > (_SLIP_PX if in_view[side] else SUDDEN_PX) for side in (0, 1)]
+        if self._edges is None:  # Since it was taught, it may have wandered any distance.
+            plain = [in_view[s] and alike(tile.outside[s], tile.background) for s in (0, 1)]
+            lost = [lost[s] and not plain[s] and not alike(*tile.outside) for s in (0, 1)]
         left, right = (last if is_lost else found for is_lost in lost)
         return Edges(left.left, right.right, found.width)
 
@@ -161,10 +177,16 @@ def _glare_px(tile: Tile, column: int, way: int) -> int:
     levels = np.array([grey[:_GLARE_LINES].mean(axis=0), grey[-_GLARE_LINES:].mean(axis=0)])
     levels /= np.median(levels, axis=1, keepdims=True) + 1e-6
     start = min(max(column - tile.left + way * FRINGE, 0), tile.columns - 1)
-    beside = levels[:, start::way][:, :_MOST_GLARE_PX]
-    count = beside.shape[1] // _GLARE_BLOCK
-    blocks = beside[:, : count * _GLARE_BLOCK].reshape(2, count, _GLARE_BLOCK)
-    shares = blocks.mean(axis=2).max(axis=0)
-    if not len(shares) or shares[0] < GLARE_FACTOR:
+    beside, blocks = _brightest_blocks(levels[:, start::way]), _brightest_blocks(levels)
+    # A bright motif is no glare.
+    least = max(GLARE_FACTOR, np.quantile(blocks, _MOTIF_QUANTILE) * GLARE_FACTOR**0.5)
+    if not len(beside) or beside[0] < least:
         return 0
-    return _GLARE_BLOCK * int(np.argmin(np.r_[shares > GLARE_FACTOR**0.25, False]))
+    lit = beside[: _MOST_GLARE_PX // _GLARE_BLOCK] > GLARE_FACTOR**0.25
+    return _GLARE_BLOCK * int(np.argmin(np.r_[lit, False]))
+
+
+def _brightest_blocks(levels: Floats) -> Floats:
+    count = levels.shape[1] // _GLARE_BLOCK
+    blocks = levels[:, : count * _GLARE_BLOCK].reshape(len(levels), count, _GLARE_BLOCK)
+    return np.asarray(blocks.mean(axis=2).max(axis=0))

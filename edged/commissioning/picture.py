@@ -5,9 +5,10 @@ import numpy as np
 from edged.arrays import Pixels
 from edged.cloth.edges import Edges
 from edged.cloth.flattener import Flattener
-from edged.cloth.health import Trouble, detail, focus_trouble, shows_fine_threads
+from edged.cloth.health import detail, focus_trouble, shows_fine_threads
 from edged.cloth.strips import Slider, Strip
 from edged.cloth.tiles import Tile
+from edged.cloth.width import WidthWatch
 from edged.commissioning.check import Check, advised, judged
 
 # Shares of full scale. A hole or a pale yarn needs room above the cloth.
@@ -24,16 +25,20 @@ def whole_tile(pixels: Pixels) -> Tile:
     return Flattener().flatten(Strip(0, len(pixels), 0, 0, pixels))
 
 
-def troubles(pixels: Pixels) -> set[Trouble]:
+def troubles(pixels: Pixels) -> set[str]:
     """The alarms that a daemon would raise if it started on these lines."""
     slider, flattener = Slider(), Flattener()
     strips = [*slider.add(0, pixels), *slider.finish()]
     tiles = (flattener.flatten(strip) for strip in strips if isinstance(strip, Strip))
-    found = (tile.trouble or focus_trouble(tile.pixels, tile.detail, None) for tile in tiles)
+    found: set[str | None] = set()
+    for tile in tiles:
+        found.add(tile.trouble or focus_trouble(tile.pixels, tile.detail, None))
+        if WidthWatch().check(tile, None).unseen:
+            found.add("part_unseen")
     return {trouble for trouble in found if trouble}
 
 
-def exposure(pixels: Pixels, tile: Tile, found: set[Trouble]) -> Check:
+def exposure(pixels: Pixels, tile: Tile, found: set[str]) -> Check:
     cloth, full_scale = pixels[:, tile.left : tile.left + tile.columns], np.iinfo(pixels.dtype).max
     # The median column, since in the dark a backlight can pass for part of the cloth.
     level = float(np.median(cloth.mean(axis=(0, 2) if cloth.ndim == 3 else 0))) / full_scale
@@ -80,7 +85,7 @@ def fine_detail(tile: Tile) -> dict[str, float]:
     }
 
 
-def focus(tile: Tile, found: set[Trouble]) -> Check:
+def focus(tile: Tile, found: set[str]) -> Check:
     details = fine_detail(tile)
     softest = min(details, key=details.__getitem__)
     least, most = details[softest], max(details.values())
@@ -93,6 +98,8 @@ def focus(tile: Tile, found: set[Trouble]) -> Check:
             f"The weave does not show. With cloth in view, {turn} If it still does not show, "
             "the pixels are too coarse for this weave."
         )
+    elif "part_unseen" in found:
+        remedy = f"No weave shows in part of the width. Take away whatever covers it, {turn}"
     elif faint and shows_fine_threads(tile.pixels):
         figures += ". They are low because the threads are only about a pixel wide"
     elif faint:

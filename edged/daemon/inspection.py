@@ -24,7 +24,7 @@ from edged.features.network import Network
 from edged.quality.account import Account
 from edged.quality.alarms import Alarms
 from edged.quality.hindsight import Hindsight, Peak
-from edged.quality.ledger import Ledger
+from edged.quality.ledger import UNSEEN, Ledger
 from edged.quality.pictures import picture_of
 from edged.quality.points import Rules
 from edged.quality.stops import StopRules
@@ -130,6 +130,9 @@ class Inspection:
             self._doubtful.append((item, trouble))
             certain = self.blind or not style or trouble in ("dark", "frozen")
             return self._settle() if certain or len(self._doubtful) > _CRACK_TILES else []
+        if self._width.shows_too_little(item):
+            events = self._settle() + self.alarms.set("part_unseen", True)
+            return events + self.ledger.skipped(Skipped(item.first_line, item.count, UNSEEN))
         events = self._raise_only(None)
         self._since_behind += 1
         if self._since_behind == _CAUGHT_UP_TILES:

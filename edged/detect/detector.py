@@ -59,7 +59,7 @@ def judge_tile(
     light = prepared.lights[0, prepared.tile.own_lines]
     findings = find(scores, worst, style.channels, prepared, tile)
     findings += hole_findings(prepared.holes, tile)
-    findings += [] if tile.still else running_faults(prepared, style.lanes, tile)
+    findings += [] if tile.still else running_faults(prepared, style, tile)
     return Verdict(
         findings,
         float(highest.max()) * style.level,
@@ -88,7 +88,7 @@ def measure(prepared: Prepared, learned: dict[str, Learned]) -> Maps:
 def channel_scores(prepared: Prepared, style: Style) -> tuple[Floats, Floats]:
     """Each channel's values, and their scores, as (channel, row, column)."""
     tile, channels = prepared.tile, style.channels
-    prepared = replace(prepared, selvedges=style.lanes.selvedges(tile))
+    prepared = replace(prepared, selvedges=style.lanes_in(tile).selvedges(tile))
     values, trust = read_channels(measure(prepared, style.learned), channels, prepared)
     scores = deviations(values, trust, style.norms, channels, prepared)
     scores *= (1 / (style.thresholds * np.float32(style.level)))[:, None, None]
@@ -141,7 +141,7 @@ def _warp_evidence(prepared: Prepared, style: Style) -> WarpEvidence:
     tile = prepared.tile
     counted = (prepared.measured.get(name, {}) for name in METHODS[style.weave.method.name].scorers)
     maps = {name: each for maps in counted for name, each in maps.items()}
-    watched = ~(style.lanes.selvedges(tile) | style.lanes.accepted(tile))
+    watched = ~(style.lanes_in(tile).selvedges(tile) | style.lanes.accepted(tile))
     watched = np.repeat(watched, CELL // Lines.STEP_PX)
     parts = {name: maps[name] for name in LINES if name in maps}
     return WarpEvidence(parts, watched, tile.zoom, style.line_rises)

@@ -4,7 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from edged.arrays import Floats
+from edged.cloth.blanks import SUDDEN_PX
 from edged.cloth.edges import Edges
+from edged.cloth.strips import CELL
+from edged.cloth.tiles import Tile
 from edged.cloth.width import Layout
 from edged.detect.decide.channels import Channels, channels_named
 from edged.detect.decide.lanes import Lanes, Mark
@@ -17,6 +20,8 @@ from edged.detect.prepare.weave import Weave
 from edged.detect.profile import Profile
 from edged.detect.scorers.interface import Learned
 from edged.detect.scorers.texture import LowRankModel
+
+_RAGGED_CELLS = 4
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,19 @@ class Style:
     @property
     def low_rank_model(self) -> LowRankModel:
         return LowRankModel.of(self.learned["texture"])
+
+    def lanes_in(self, tile: Tile) -> Lanes:
+        """Where cloth is covered or torn away, its selvedge has gone with it."""
+        lanes, edges = self.lanes, tile.edges
+        if tile.still or not self.layout or (taught := self.layout.edges).width != edges.width:
+            return lanes
+        left, right = edges.left - taught.left, taught.right - edges.right
+        if left + right <= SUDDEN_PX or not (taught.left_in_view and taught.right_in_view):
+            return lanes
+        lost = round((left + right) / (CELL * self.weave.zoom))
+        if left > right:
+            return replace(lanes, left_selvedge=max(lanes.left_selvedge - lost, _RAGGED_CELLS))
+        return replace(lanes, right_selvedge=max(lanes.right_selvedge - lost, _RAGGED_CELLS))
 
     def with_marks(self, marks: Iterable[Mark]) -> "Style":
         return replace(self, lanes=replace(self.lanes, marks=list(marks)))

@@ -85,13 +85,16 @@ class Line:
     """The longer its tail on good cloth, the more a small budget must raise its threshold."""
     reach_px: int
     """How far to each side a selvedge, a lane or the border disturbs it."""
+    sure_score: float = 1
+    """Under this, a line that no other evidence shows is doubtful, and stops no loom."""
 
 
 LINES = {
     "thin warp streak": Line(3.6, 0.5, 24),
     "warp streak": Line(3.3, 0.5, 24),
     "warp texture": Line(6.4, 1, 32),
-    "warp phase": Line(2.6, 2, 48),
+    # Ends that are only a little too far apart shift the phase too, and no eye sees that.
+    "warp phase": Line(2.6, 2, 48, sure_score=2.2),
 }
 
 
@@ -229,6 +232,8 @@ class Lines:
     WIDTH_PX = 6
     WIDEST_FINDING_PX = 32
     """Anything wider is no thread, and adds nothing to a line."""
+    STRONG_FINDING = 4
+    """Nor does one with this score. It needs no help, and would make the line outlast it."""
     MARGIN_PX = 20
     """Beside the border, or a wide finding."""
     RIM_FACTOR = 1.4
@@ -337,6 +342,9 @@ class Findings:
 class Holes:
     THICK_PX = 9
     """A thinner opening may be a missing thread, and is judged by its shape too."""
+    GROWTH_STEPS, THINNEST_PX = 4, 3
+    SHORTEST_PX = 32
+    """A smaller one upsets nothing, and the scorers outline it better."""
     WHITE, BLACK, NOISE = 0.88, 0.13, 0.02
     """Shares of full scale."""
     BLACK_SHARE = 0.25
@@ -354,6 +362,8 @@ class Holes:
     GLARE_QUANTILES = 0.1, 0.5, 0.75
     """Glare raises them all. A bright motif beside a hole does not."""
     RIM_CELLS, SMEAR_SDS = 4, 2.2
+    SMALL_SHARE = 0.15
+    """The background shows in this share of a small hole."""
     SHADE_PER_SCORE = 0.1
 
 
@@ -368,16 +378,19 @@ class Bands:
 
 
 class Ridges:
-    ZONE_PX, SEAM_PX = 144, 16
+    ZONE_PX, SEAM_PX = 168, 16
     BLUR_PX, AROUND_PX, HALF_WIDTH_PX = 1.5, 21, 3
     FEWEST_LINES = 32
     LEAST_SHADE, SDS = 0.06, 6
     """A new line has this shade, and this many sds of the body's own lines."""
     USUAL_FACTOR = 1.5
+    PATTERN_FACTOR = 1.8
+    RAGGED_PX = 8
+    GONE_SHARE = 0.5
     SLACK_PX, MOST_SHIFT_PX = 4, 32
     SHIFT_COST = 3
     """A shift must leave this much less unexplained, so that it does not hide a fault."""
-    MOST_RISE = 0.002
+    MOST_STEP = 0.002
     """At each refit."""
 
 
@@ -447,8 +460,17 @@ class Mismatch:
     MATCHES_AGAIN_AT = 0.7
     UNLIKE_SHADE = 0.9
     """So large a step is another cloth, unless the background shows that it is the lamp."""
-    MOST_DRIFT = 0.9
-    """From the cloth that was taught, in multiples of a sudden change."""
+
+
+class Drift:
+    """From the cloth that was taught. A distance of 1 would be a mismatch if it were sudden."""
+
+    MOST_DISTANCE = 4.5
+    LEAST_CONTRAST = 0.56
+    """A share of the weave's."""
+    LASTING_REFITS, LASTING_DISTANCE, LASTING_CONTRAST = 12, 2, 1.7
+    LEAST_DETAIL = 0.016
+    """A fainter weave is hard to measure."""
 
 
 class Visibility:

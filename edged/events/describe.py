@@ -49,7 +49,7 @@ def _details(event: Event) -> str:
         # A newer daemon may send topics and shapes that this version does not know.
         return json.dumps({key: value for key, value in event.items() if key not in _ENVELOPE})
     if event.get("doubtful") is True:
-        return f"{details} (may be the light: a person should judge it)"
+        return f"{details} (doubtful: a person should judge it)"
     if event["topic"] == "alarm" and event["state"] == "raised" and event.get("remedy"):
         return f"{details} ({event['remedy']})"
     return details

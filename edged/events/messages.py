@@ -45,7 +45,7 @@ class Defect(Body):
     part_of: str | None = None
     """Set as it closes, if it has turned out to be part of the defect with this id."""
     doubtful: bool = False
-    """Whether it may be a change of light, and not of the cloth. A person should judge it."""
+    """Whether it may be the light, or good cloth. It stops no loom. A person should judge it."""
 
 
 class Gap(Body):

@@ -208,6 +208,7 @@ class Ledger:
         facts = (
             (track.box, track.score, track.area, track.see_through, track.foreign, track.part_of),
             (account.roll, account.roll_start_mm, account.start_marks_mm, self._settings),
+            (track.doubtful, track.hole),
         )
         known = self._measured.get(id_)
         if known is None or known[0] != facts:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Self
 
-from edged.cloth.strips import CELL
+from edged.cloth.strips import CELL, TILE_LINES
 from edged.detect.decide.findings import Finding
 from edged.detect.params import Findings
 from edged.detect.settings import Settings
@@ -15,6 +15,7 @@ REACH = 20
 RUNNING_REACH = 256
 # Weak findings alone keep a defect open for this many tiles, without making it longer.
 LINGER_TILES = 8
+LATE_LINES = 576
 
 
 @dataclass(frozen=True)
@@ -110,6 +111,8 @@ class Track:
         return self.front.near(part.box, across, along)
 
     def absorb(self, other: "Track") -> None:
+        if other.score >= 1:  # One sure part makes the whole sure.
+            self.doubtful = other.doubtful and (self.doubtful or self.score < 1)
         self.box |= other.box
         self.score = max(self.score, other.score)
         self.area += other.area
@@ -162,8 +165,10 @@ class Tracker:
             across, along = track.reach()
             # A line across the cloth may be where a long bar starts, which shows only at its end.
             wait = Findings.LONGEST_BAR_LINES + REACH if across > REACH else along
-            out_of_reach = end_line - track.front.bottom > wait
             patience = LINGER_TILES if track.score >= 1 else 1
+            if along == RUNNING_REACH:  # More of a faint line may be reported this late.
+                wait, patience = LATE_LINES, LATE_LINES // TILE_LINES
+            out_of_reach = end_line - track.front.bottom > wait
             track.closed = out_of_reach or track.quiet_tiles > patience
         defects = merged + self.open
         self._tracks = [track for track in self._tracks if not track.closed]
@@ -196,7 +201,7 @@ class Tracker:
         part = Track(
             box, box, finding.score, int(finding.mask.sum()), finding.see_through, [finding]
         )
-        part.hole = box if finding.is_hole else None
+        part.hole, part.doubtful = box if finding.is_hole else None, finding.doubtful
         strong = finding.score >= 1
         part.quiet_tiles = 0 if strong else 1
         # The cheap test first: with hundreds open, nearly all are far across the cloth.

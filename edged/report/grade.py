@@ -40,7 +40,7 @@ class PlacedDefect(Placed):
     @property
     def label(self) -> str:
         notes = ["open"] * (self.state != "closed") + ["false alarm"] * self.false_alarm
-        notes += ["may be the light"] * (self.doubtful and not self.false_alarm)
+        notes += ["doubtful"] * (self.doubtful and not self.false_alarm)
         name = "start mark" if self.start_mark else self.kind
         return f"{name} ({', '.join(notes)})" if notes else name
 

@@ -19,7 +19,7 @@ COLOURS = {
     "hole": "#d5321a",
     "spot": "#d98a00",
     "area": "#a64fb0",
-    "may be the light": "#e6d27a",
+    "doubtful": "#e6d27a",
     "false alarm": "#9aa3ad",
 }
 _MAP_WIDTH, _MAP_HEIGHT = 1000, 220
@@ -61,7 +61,7 @@ def _marks(report: Report) -> dict[str, str]:
         wide, high = max(defect.length_mm * along, least), max(defect.width_mm * across, least)
         left = (defect.y_mm + defect.length_mm / 2) * along - wide / 2
         top = (defect.x_mm + defect.width_mm / 2) * across - high / 2
-        name = "may be the light" if defect.doubtful else defect.kind
+        name = "doubtful" if defect.doubtful else defect.kind
         paths["false alarm" if defect.false_alarm else name].append(_box(left, top, wide, high))
     return {name: "".join(parts) for name, parts in paths.items()}
 

@@ -120,7 +120,7 @@ def as_text(report: Report, unit: Unit) -> str:
 def defect_count(report: Report) -> str:
     marked = report.false_alarms
     note = f", and {marked} marked as false" if marked else ""
-    doubt = f" ({report.doubtful} may be the light)" if report.doubtful else ""
+    doubt = f" ({report.doubtful} doubtful)" if report.doubtful else ""
     return f"{len(report.defects) - marked}{doubt}{note}"
 
 

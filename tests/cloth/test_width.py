@@ -1,5 +1,6 @@
 """Every part of the width is inspected, or lies in a gap."""
 
+import cv2
 import numpy as np
 import pytest
 
@@ -63,6 +64,14 @@ def test_a_cover_on_cloth_that_fills_the_view():
     pixels = backlit(2600, background="none")
     pixels[FROM:, 440:] = 0
     assert_unseen(replayed(pixels), 440, 640, 2600, edge=0)
+
+
+def test_cloth_that_is_out_of_focus_at_one_side_from_the_start():
+    pixels = backlit(1200, "plain")
+    pixels[:, 440:] = cv2.GaussianBlur(pixels, (0, 0), 3)[:, 440:]
+    [gap] = (run := replayed(pixels)).of("gap")
+    assert (gap.length_mm, run.stops) == (240, [])
+    assert (gap.x_mm, gap.x_mm + gap.width_mm) == pytest.approx((376 * MM, 512 * MM), abs=5)
 
 
 def test_a_cover_that_came_while_edged_was_down():

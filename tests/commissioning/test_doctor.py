@@ -73,9 +73,9 @@ def dim_at_the_right():
     return pixels
 
 
-def soft_at_the_right():
+def soft_at_the_right(blur=1.2):
     pixels = cloth().copy()
-    pixels[:, 440:] = cv2.GaussianBlur(pixels, (0, 0), 2)[:, 440:]
+    pixels[:, 440:] = cv2.GaussianBlur(pixels, (0, 0), blur)[:, 440:]
     return pixels
 
 
@@ -112,6 +112,7 @@ def test_each_fault_fails_its_own_check(examine, picture, name, advice):
         (lambda: cloth(steps=((0, 1.6),)), "exposure", "Too bright"),
         (lambda: cv2.GaussianBlur(cloth(), (0, 0), 1.5), "focus", "focus ring"),
         (soft_at_the_right, "focus", "far right"),
+        (lambda: soft_at_the_right(2), "focus", "part of the width"),
         (dim_at_the_right, "light", "Clean the lamp"),
     ],
 )

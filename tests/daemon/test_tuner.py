@@ -16,6 +16,7 @@ def preview(run, budget):
     return control.Preview.model_validate_json(answer)
 
 
+@pytest.mark.long
 def test_a_preview_foretells_what_another_budget_finds():
     loom = Loom(Cloth("twill", 512, seed=5), faults=[Fault("hole", 100, 3000, 20, 20)])
     usual = Run().weave(loom, LINES)

@@ -59,6 +59,7 @@ def test_a_speck_in_the_first_or_last_lines_of_a_picture(y):
 
 @pytest.mark.parametrize("weave", ["box", "dot", "star", "stripe"])
 @pytest.mark.parametrize("repeat", [10, 37.5, 200])
+@pytest.mark.long
 def test_faults_in_patterns(weave, repeat):
     faults = [Fault("stain", 300, 700, 50, 50), Fault("broken_end", 600, 1000, 5, 400)]
     cloth = Cloth(weave, 1024, seed=2, repeat=repeat, distortion=1)

@@ -64,6 +64,7 @@ def test_a_line_too_faint_for_one_tile_is_found_as_it_leans_and_bends(change):
 
 @pytest.mark.parametrize("weave", ["plain", "twill"])
 @pytest.mark.parametrize("period", [3, 8, 24])
+@pytest.mark.long
 def test_uneven_yarn_and_folds_are_good_cloth(weave, period):
     run = play(Loom(rough(period, weave=weave, lean=0.02)), 2500)
     assert run.defects + run.of("alarm") + run.of("stop") == []
@@ -108,6 +109,7 @@ def test_a_row_of_bright_dots_is_a_defect_and_one_dot_is_a_pinhole():
     assert defect.box.left < 230 < defect.box.right
 
 
+@pytest.mark.long
 def test_what_is_said_to_be_visible_is_found_on_more_of_the_cloth():
     cloth = Loom(rough(6)).lines(0, 2000)
     seen = visibility(cloth[:512], 768, network(), Settings())

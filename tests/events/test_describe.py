@@ -20,7 +20,7 @@ PLACE = {"x_mm": 1, "y_mm": 2, "width_mm": 3, "length_mm": 4}
         (Gap(y_mm=2, length_mm=0, reason="", unmeasured_mm=None), "of cloth may have passed)"),
         (
             Defect(id="d1", roll="r", state="open", kind="area", score=2, doubtful=True, **PLACE),
-            "(may be the light: a person should judge it)",
+            "(doubtful: a person should judge it)",
         ),
         (Alarm(code="dark", state="raised", message="no light", remedy="fix"), "no light (fix)"),
         (Roll(roll="r", state="ended", length_m=2), "r ended at 2.00 m"),

@@ -219,10 +219,10 @@ def test_a_gap_over_part_of_the_width_and_a_doubtful_defect(tmp_path, page):
         events = [started("A"), part(1000, 2000, 1000, 500), doubtful(1, 6000)]
         panel.record(events, roll="A", odometer_mm=10_000, width_mm=1500)
         page.goto(panel.url)
-        expect(page.locator("#tally")).to_contain_text("1 may be the light · 2.00 m not inspected")
+        expect(page.locator("#tally")).to_contain_text("1 doubtful · 2.00 m not inspected")
         height = page.evaluate("document.getElementById('map').height")
         assert 0.5 < painted(page, "map", GAP)["y"] / height < 0.7
         shoot(page, "part-gap")
-        page.locator("#latest").get_by_text("Light? 1").tap()
+        page.locator("#latest").get_by_text("Doubtful 1").tap()
         expect(page.locator("#defect-facts")).to_contain_text("Look at the cloth")
         shoot(page, "doubtful")

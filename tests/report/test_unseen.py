@@ -1,4 +1,4 @@
-"""Gaps over part of the width, cloth that was not measured, and defects that may be the light."""
+"""Gaps over part of the width, cloth that was not measured, and doubtful defects."""
 
 import csv
 
@@ -40,8 +40,8 @@ def test_a_doubtful_defect_scores_until_it_is_marked(loom):
     roll = loom.json()
     assert (roll["points"], roll["doubtful"], roll["defects"][0]["doubtful"]) == (4, 1, True)
     for text in (loom.text(), loom.text(as_html=True)):
-        assert "1 (1 may be the light)" in text
-        assert "area (may be the light)" in text
+        assert "1 (1 doubtful)" in text
+        assert "area (doubtful)" in text
     loom.record([Change(what="false_alarm", value=True, defect="1", message="")])
     assert (loom.json()["points"], loom.json()["doubtful"]) == (0, 0)
 

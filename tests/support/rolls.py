@@ -28,16 +28,25 @@ def network():
 class Run:
     """Feed it frames; `events` holds what has come of them so far."""
 
-    def __init__(self, settings=None, style=None, adapted=None, **config):
-        self.feed, self.flattener = Feed(), Flattener()
-        self.inspection = Inspection(
-            network(),
-            settings or Settings(),
-            Account(),
-            Config(loom="test", cameras=[{"type": "simulator"}], **config),
-        )
-        self.events = self.inspection.start() + self.inspection.choose(style, adapted)
-        self.seams = ()
+    def __init__(self, settings=None, style=None, **config):
+        self._settings = settings or Settings()
+        self._config = Config(loom="test", cameras=[{"type": "simulator"}], **config)
+        self.events, self.seams = [], ()
+        self._start(Feed(), Account(), style, None)
+
+    def _start(self, feed, account, style, adapted):
+        self.feed, self.flattener = feed, Flattener()
+        self.inspection = Inspection(network(), self._settings, account, self._config)
+        self.events += self.inspection.start(False) + self.inspection.choose(style, adapted)
+
+    def restart(self):
+        """Only what the daemon stores is kept. Returns the line to go on from."""
+        self._judge(self.feed.finish())
+        self.events += self.inspection.finish(roll_ended=False)
+        memory, account = self.inspection.memory, self.inspection.ledger.account
+        account = Account.model_validate_json(account.model_dump_json())
+        self._start(Feed(account.line), account, memory.taught, memory.adapted)
+        return account.line
 
     def add(self, first_line, pixels):
         self._judge(self.feed.add(first_line, pixels))

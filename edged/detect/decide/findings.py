@@ -31,6 +31,7 @@ class Finding:
     cloth_edge: int
     is_hole: bool = False
     """Whether so much shows that it is a hole, whatever its shape."""
+    doubtful: bool = False
 
     @property
     def bottom(self) -> int:

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -113,7 +113,8 @@ class LineFinder:
         margin = Lines.MARGIN_PX // Lines.STEP_PX
         for each in findings:
             thickness = each.mask.sum() / len(each.mask)
-            if each.score >= 1 and thickness > Lines.WIDEST_FINDING_PX * evidence.zoom:
+            wide = thickness > Lines.WIDEST_FINDING_PX * evidence.zoom
+            if each.score >= (1 if wide else Lines.STRONG_FINDING):
                 bands = (lines[1:] > each.top) & (lines[:-1] < each.bottom)
                 start, stop = int(each.left / step) - margin, int(each.right / step) + margin
                 for values in parts.values():
@@ -128,10 +129,16 @@ class LineFinder:
         self._lines = [line for line in self._lines if line.bottom > top]
         self._found = [each for each in self._found if each.bottom > top]
         names, self._resting = [name for name in evidence.parts if name not in self._resting], set()
-        candidates = [each for name in names for each in self._try(name, tile, evidence)]
+        candidates = [(*each, name) for name in names for each in self._try(name, tile, evidence)]
+        sure = [c.mean() for score, c, _, name in candidates if score >= LINES[name].sure_score]
+        widest = Lines.WIDEST_FINDING_PX * evidence.zoom
+        sure += [(f.left + f.right) / 2 for f in self._found if f.right - f.left <= widest]
         findings: list[Finding] = []
-        for score, columns, along in sorted(candidates, key=lambda each: -each[0]):
-            findings += self._report(score, columns, along, tile, evidence.zoom)
+        for score, columns, along, name in sorted(candidates, key=lambda each: -each[0]):
+            seen = any(abs(columns.mean() - x) <= Lines.REACH_PX * evidence.zoom for x in sure)
+            doubtful = LINES[name].sure_score > 1 and not seen
+            found = self._report(score, columns, along, tile, evidence.zoom)
+            findings += [replace(each, doubtful=doubtful or score < 1) for each in found]
         return findings
 
     def _try(

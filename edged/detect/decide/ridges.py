@@ -16,6 +16,7 @@ from edged.cloth.strips import CELL
 from edged.cloth.tiles import Tile
 from edged.detect.decide.findings import Finding
 from edged.detect.decide.lanes import Lanes
+from edged.detect.model import Style
 from edged.detect.params import Ridges
 from edged.detect.prepare.tile import Prepared
 from edged.detect.profile import robust_sd
@@ -37,18 +38,25 @@ def usual_ridges(seen: Sequence[Floats], earlier: Floats | None = None) -> Float
         return np.asarray(now)
     earlier = np.array([_aligned(*pair) for pair in zip(earlier, now, strict=True)])
     creeps = now < earlier + Ridges.LEAST_SHADE / 2
-    return np.asarray(np.minimum(now, earlier + creeps * Ridges.MOST_RISE), np.float32)
+    followed = earlier + creeps * np.clip(now - earlier, -Ridges.MOST_STEP, Ridges.MOST_STEP)
+    return np.asarray(np.where(now < Ridges.GONE_SHARE * earlier, now, followed), np.float32)
 
 
-def running_faults(prepared: Prepared, lanes: Lanes, tile: Tile) -> Iterator[Finding]:
+def running_faults(prepared: Prepared, style: Style, tile: Tile) -> Iterator[Finding]:
     """`tile` is at the camera's own scale, and so are the findings."""
+    lanes, taught = style.lanes_in(tile), style.layout.edges if style.layout else tile.edges
+    # An edge that is found too far out brings the true edge, and its shadow, into the tile.
+    excess = (tile.edges.right - tile.edges.left) - (taught.right - taught.left)
+    rim = min(excess, Ridges.MOST_SHIFT_PX) if excess > Ridges.RAGGED_PX else 0
     working = prepared.tile
     shade = prepared.planes[0, :, : working.columns]
-    zones = list(_zones(working, lanes))
-    if not zones or len(shade) < Ridges.FEWEST_LINES:
+    zones = list(_zones(working, lanes, rim))
+    # A blank upsets the matching of a pattern, right across the tile.
+    if not zones or len(shade) < Ridges.FEWEST_LINES or (prepared.weave.pattern and tile.blanks):
         return
     body = _ridges(shade[:, working.body_px][:, : 2 * _WIDTH])
     least = max(Ridges.LEAST_SHADE, Ridges.SDS * float(robust_sd(body.ravel())))
+    least *= Ridges.PATTERN_FACTOR if prepared.weave.pattern else 1
     accepted = np.repeat(lanes.accepted(working), CELL)
     for columns, watched, usual in zones:
         first, second = _ridges(shade[:, columns])
@@ -63,7 +71,7 @@ def running_faults(prepared: Prepared, lanes: Lanes, tile: Tile) -> Iterator[Fin
             yield Finding(tile.first_line, left, mask, float(scores[peak]), False, tile.edges.left)
 
 
-def _zones(tile: Tile, lanes: Lanes) -> Iterator[tuple[np.ndarray, slice, Floats | None]]:
+def _zones(tile: Tile, lanes: Lanes, rim: int) -> Iterator[tuple[np.ndarray, slice, Floats | None]]:
     """Each lane's columns from its edge inwards, those that are watched, and its usual ridges."""
     sides = [(0, 1)] * tile.edges.left_in_view + [(tile.columns - 1, -1)] * tile.edges.right_in_view
     for blank in tile.blanks:
@@ -76,7 +84,11 @@ def _zones(tile: Tile, lanes: Lanes) -> Iterator[tuple[np.ndarray, slice, Floats
         if cells_in := (lanes.left_selvedge if way > 0 else lanes.right_selvedge) * bool(
             len(columns)
         ):
-            yield columns, slice(0, CELL * (cells_in + 1)), lanes.ridges[int(way < 0)]
+            yield (
+                columns,
+                slice(min(rim, len(columns) - 1), max(CELL * (cells_in + 1), rim + 1)),
+                lanes.ridges[int(way < 0)],
+            )
     for seam in tile.seams:
         middle, reach = round((seam - tile.left) / tile.zoom), Ridges.SEAM_PX
         if 2 * reach <= middle <= tile.columns - 2 * reach:

@@ -63,7 +63,7 @@ def background_ranges(tile: Tile, taught: Levels | None) -> list[tuple[float, fl
 
 
 def find_holes(tile: Tile, taught: Levels | None, zoom: float) -> Mask | None:
-    """(row, column) of the tile's pixels, or None if it has no hole. Thin ones are left out."""
+    """(row, column) of the tile's pixels, or None if it has no hole. Small ones are left out."""
     if taught is None:
         return None
     grey, shows = as_grey(tile.pixels), np.zeros(tile.pixels.shape[:2], bool)
@@ -82,7 +82,10 @@ def find_holes(tile: Tile, taught: Levels | None, zoom: float) -> Mask | None:
     cores = cv2.erode(shows.view(np.uint8), thick, borderValue=(0,))
     if not cv2.hasNonZero(cores):
         return None
-    holes = _whole_holes(np.asarray(cv2.dilate(cores, thick)), grey)
+    # Loose threads cut a hole into thin parts.
+    parts = shows.view(np.uint8) & cv2.dilate(cores, thick, iterations=Holes.GROWTH_STEPS)
+    parts = cv2.morphologyEx(parts, cv2.MORPH_OPEN, np.ones((Holes.THINNEST_PX,) * 2, np.uint8))
+    holes = _whole_holes(np.asarray(parts), grey)
     return holes if holes.any() else None
 
 
@@ -107,6 +110,8 @@ def without_holes(tile: Tile, holes: Mask | None) -> Tile:
 
 def _whole_holes(parts: Pixels, grey: Pixels) -> Mask:
     holes = cv2.morphologyEx(parts, cv2.MORPH_CLOSE, _THICK)  # Over threads.
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(holes)
+    holes *= (boxes[:, 2:4].max(axis=1) >= Holes.SHORTEST_PX).take(np.asarray(labels, np.intp))
     # White all the way across is a crack or a flash of light.
     holes[(holes > 0).mean(axis=1) > CRACK_SHARE] = 0
     # Glare stays in the same columns, so only its sides are sure to be soft.
@@ -125,7 +130,8 @@ def hole_score(tile: Tile, level: float) -> float:
 
 
 def shows_through(levels: Floats, columns: slice, tile: Tile, taught: Levels | None) -> bool:
-    """Whether any of these levels, which are from these columns, is the background's."""
+    """Whether enough of these levels, which are from these columns, are the background's."""
     levels = np.minimum(levels / _gains(tile)[columns].mean(), 1)
     ranges = background_ranges(tile, taught)
-    return any(((levels >= low) & (levels <= high + Holes.NOISE)).any() for low, high in ranges)
+    inside = [(levels >= low) & (levels <= high + Holes.NOISE) for low, high in ranges]
+    return bool(np.any(inside, axis=0).mean() >= Holes.SMALL_SHARE)

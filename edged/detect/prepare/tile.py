@@ -12,6 +12,7 @@ from edged.detect.params import Swatch, Texture
 from edged.detect.prepare.fusion import projected
 from edged.detect.prepare.holes import find_holes, without_holes
 from edged.detect.prepare.light import mean_along, negative, without_light
+from edged.detect.prepare.pattern.mosaic import PATCH
 from edged.detect.prepare.pinholes import brightness, dim_pinholes, patch_over
 from edged.detect.prepare.scale import shrunk
 from edged.detect.prepare.weave import Weave, middle
@@ -75,6 +76,8 @@ def prepare(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Prep
     holes = find_holes(tile, weave.levels, weave.zoom)
     tile = shrunk(without_holes(tile, holes), weave.zoom)
     planes, lights = without_light(tile, weave.pattern)
+    if weave.pattern and (tile.blanks or holes is not None):
+        _hide_misplaced_motifs(planes, tile, holes)
     if weave.is_negative:
         planes[0] = negative(planes[0])
     contrast = np.maximum(weave.contrast.at(tile.across()), Swatch.LEAST_CONTRAST)
@@ -110,6 +113,18 @@ def prepare(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Prep
         np.zeros(tile.width // CELL, bool),
         holes,
     )
+
+
+def _hide_misplaced_motifs(planes: Floats, tile: Tile, holes: Mask | None) -> None:
+    """Cloth that was moved into a blank or a hole has its motifs in the wrong places."""
+    hidden = np.zeros(planes.shape[1:], bool) if holes is None else holes.copy()
+    for blank in tile.blanks:
+        cells = tile.hidden_cells(blank)
+        hidden[:, CELL * cells.start : CELL * cells.stop] = True
+    hidden = np.asarray(cv2.dilate(hidden.view(np.uint8), np.ones((PATCH, CELL)))).view(bool)
+    if len(clear := np.flatnonzero(~hidden[:, tile.body_px].any(axis=0)) + tile.body_px.start):
+        rows, columns = np.nonzero(hidden)
+        planes[:, rows, columns] = planes[:, rows, clear[columns % len(clear)]]
 
 
 def cell_means(plane: Floats) -> Floats:

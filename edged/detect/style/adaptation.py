@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edged.arrays import Floats
+from edged.cloth.blanks import SUDDEN_PX
 from edged.cloth.strips import TILE_LINES
 from edged.cloth.tiles import Tile
 from edged.detect.decide.bands import Brightness
@@ -17,7 +18,7 @@ from edged.detect.decide.ridges import usual_ridges
 from edged.detect.decide.thresholds import Calibrator
 from edged.detect.detector import Verdict
 from edged.detect.model import Style
-from edged.detect.params import Learning, Mismatch, Texture
+from edged.detect.params import Drift, Learning, Mismatch, Texture
 from edged.detect.prepare.scale import shrunk
 from edged.detect.profile import zone_count
 from edged.detect.sample import Sample
@@ -62,6 +63,9 @@ class Adaptation:
         self._tiles = 0
         self._earlier = deque([self.style], maxlen=settings.in_flight)
         self._before: deque[tuple[Verdict, Brightness]] = deque(maxlen=3)
+        self._edges = style.layout.edges if style.layout else None
+        self._details: deque[float] = deque(maxlen=Learning.TILES_PER_REFIT)
+        self._drifts = deque([0.0], maxlen=Drift.LASTING_REFITS)
         self._ridges: deque[Floats] = deque(maxlen=Learning.TILES_PER_REFIT)
 
     @property
@@ -99,13 +103,26 @@ class Adaptation:
         )
 
     def drift(self, taught: Style, tile: Tile) -> float:
-        """Over 1 if the cloth has slowly become too unlike the one that was taught."""
+        """Over 1 if the cloth has slowly become too unlike the one that was taught.
+
+        Call it at each refit. Real cloth changes a lot for a short way, and then changes back.
+        """
         change = _usual_signature(self.style, tile) - _usual_signature(taught, tile)
-        return _distance(taught, change) / Mismatch.MOST_DRIFT
+        distance, usual = _distance(taught, change), float(taught.weave.detail[0])
+        contrast = float(np.median(self._details)) / usual if usual >= Drift.LEAST_DETAIL else 1
+        lasting = distance / Drift.LASTING_DISTANCE, contrast / Drift.LASTING_CONTRAST
+        self._drifts.append(max(lasting))
+        brief = distance / Drift.MOST_DISTANCE, Drift.LEAST_CONTRAST / (contrast + 1e-6)
+        return max(*brief, min(self._drifts))
 
     def add(self, tile: Tile, verdict: Verdict) -> None:
         self._before.append((verdict, Brightness.of(tile, verdict.light)))
-        self._ridges.append(verdict.ridges)
+        self._details.append(float(tile.detail[:, 0].mean()))
+        # A selvedge that is covered or torn off has not lost its lines for good.
+        edges, last = tile.edges, self._edges or tile.edges
+        if (edges.right - edges.left) > (last.right - last.left) - SUDDEN_PX:
+            self._edges = edges
+            self._ridges.append(verdict.ridges)
         self._pool.append(verdict.sample)
         self._calibrator.add(verdict.peak)
         self._tiles += 1
@@ -135,7 +152,7 @@ class Adaptation:
         if len(sample) >= Texture.SAMPLES * 3 // 4:
             norms = fit_norms(sample, zones, style.channels)
             style = replace(style, learned=refitted(style, sample, zones), norms=norms)
-        if (ridges := style.lanes.ridges) is not None:
+        if self._ridges and (ridges := style.lanes.ridges) is not None:
             lanes = replace(style.lanes, ridges=usual_ridges(self._ridges, ridges))
             style = replace(style, lanes=lanes)
         self.style = style

@@ -18,7 +18,7 @@ export async function showDefect(id) {
     [defect.state === "closed" ? "Size" : "Size so far"]: `${defect.width_mm.toFixed(1)} × ${defect.length_mm.toFixed(1)} mm`,
     Score: defect.score.toFixed(1),
     Points: `${defect.points}`,
-    ...(defect.doubtful && !defect.false_alarm && { "This may be the light": "Look at the cloth. If it is good, mark a false alarm." }),
+    ...(defect.doubtful && !defect.false_alarm && { "This may be good cloth": "Look at the cloth. If it is good, mark a false alarm." }),
   };
   $("defect-facts").replaceChildren(
     ...Object.entries(facts).map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value))),

@@ -48,7 +48,7 @@ function show(roll) {
   const doubtful = roll.defects.filter((defect) => defect.doubtful && !defect.false_alarm).length;
   const counts = [
     counted(roll.defects.length - marked, "defect"),
-    doubtful && `${doubtful} may be the light`,
+    doubtful && `${doubtful} doubtful`,
     marked && counted(marked, "false alarm"),
     roll.uninspected_mm && `${along(roll.uninspected_mm)} not inspected`,
   ];
@@ -126,5 +126,5 @@ $("rolls").onchange = () => {
 };
 new ResizeObserver(draw).observe($("map"));
 $("kinds").append(
-  ...Object.entries({ ...COLOURS, "may be the light": DOUBTFUL, "false alarm": FALSE_ALARM, "not inspected": "#46525f" }).map(([name, colour]) => dotted("span", colour, name)),
+  ...Object.entries({ ...COLOURS, doubtful: DOUBTFUL, "false alarm": FALSE_ALARM, "not inspected": "#46525f" }).map(([name, colour]) => dotted("span", colour, name)),
 );

@@ -11,7 +11,7 @@ export const FALSE_ALARM = "#8494a4";
 export const DOUBTFUL = "#efe9c4";
 export const colourOf = (defect) => (defect.false_alarm ? FALSE_ALARM : defect.doubtful ? DOUBTFUL : COLOURS[defect.kind]);
 export const nameOf = (defect) =>
-  defect.start_mark ? "Start mark" : defect.doubtful ? "Light?" : defect.kind[0].toUpperCase() + defect.kind.slice(1);
+  defect.start_mark ? "Start mark" : defect.doubtful ? "Doubtful" : defect.kind[0].toUpperCase() + defect.kind.slice(1);
 export const pictureOf = (id) => `/picture/${encodeURIComponent(id)}`;
 
 export const unit = () => (shown.loom?.unit === "yards" ? { mm: 914.4, symbol: "yd" } : { mm: 1000, symbol: "m" });

@@ -31,6 +31,7 @@ def test_the_command_and_the_api_agree_and_find_a_hole(tmp_path, method):
 
 
 @pytest.mark.parametrize("method", [*map(Options, PUBLISHED), Options(fuse_derf=True)], ids=str)
+@pytest.mark.long
 def test_running_cloth_gives_the_hole_and_little_else(method):
     defects = play(ROLL, 768, Settings(method=method)).defects
     assert any(overlaps(defect, HOLE) for defect in defects)
