@@ -83,7 +83,8 @@ def find_holes(tile: Tile, taught: Levels | None, zoom: float) -> Mask | None:
     if not cv2.hasNonZero(cores):
         return None
     # Loose threads cut a hole into thin parts.
-    parts = shows.view(np.uint8) & cv2.dilate(cores, thick, iterations=Holes.GROWTH_STEPS)
+    near = cv2.dilate(cores, thick, iterations=Holes.GROWTH_STEPS)
+    parts = cv2.bitwise_and(shows.view(np.uint8), near)
     parts = cv2.morphologyEx(parts, cv2.MORPH_OPEN, np.ones((Holes.THINNEST_PX,) * 2, np.uint8))
     holes = _whole_holes(np.asarray(parts), grey)
     return holes if holes.any() else None
