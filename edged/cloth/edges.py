@@ -46,6 +46,15 @@ class Edges:
     def right_in_view(self) -> bool:
         return self.right < self.width
 
+    @property
+    def both_in_view(self) -> bool:
+        return self.left_in_view and self.right_in_view
+
+    @property
+    def span(self) -> int:
+        """The cloth's own width, in columns."""
+        return self.right - self.left
+
 
 def find_edges(pixels: Pixels) -> Edges:
     """Background is a run of columns, from either side, that lacks the cloth's weave."""

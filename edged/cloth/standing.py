@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from edged.arrays import Floats, Mask
+from edged.cloth.health import DARK
 from edged.cloth.motion import Doubt, Lines, Stand, Step, TakeBack
 from edged.cloth.stillness import MARGIN, WINDOW, Window
 from edged.cloth.strips import HALO
@@ -17,7 +18,6 @@ TOO_FAINT = "cloth too faint to tell whether it moves"
 # "blank" lines are passed on, so that the picture's own alarm can name the cause.
 Verdict = Literal["moving", "standing", "doubtful", "blank"]
 
-_DARK = 0.04
 _LEAST_WEAVE = 0.006**2
 # The least share of the noise that can be measured with trust.
 _VISIBLE = 0.25
@@ -175,7 +175,7 @@ class StandingFilter:
         return _Running(*map(median, zip(*self._running, strict=True))) if self._running else None
 
     def _judge(self, window: Window) -> Verdict:
-        if window.level < _DARK or window.frozen:
+        if window.level < DARK or window.frozen:
             return "blank"
         if window.trembling > _MOST_TREMBLING[self.standing] * self._step(window):
             return "moving"

@@ -37,7 +37,7 @@ class Layout:
 
     @classmethod
     def of(cls, tiles: Sequence[Tile]) -> "Layout":
-        ranked = sorted(tiles, key=lambda tile: tile.edges.right - tile.edges.left)
+        ranked = sorted(tiles, key=lambda tile: tile.edges.span)
         tile = ranked[len(ranked) // 2]
         spaces = [
             [blank.left - tile.edges.left, blank.right - tile.edges.left]
@@ -68,7 +68,7 @@ class WidthWatch:
     def shows_too_little(self, tile: Tile) -> bool:
         """A narrow remnant is mostly selvedge, and would pass for another cloth."""
         whole, found = self._edges, tile.edges
-        lost = whole.right - whole.left - (found.right - found.left) if whole else 0
+        lost = whole.span - found.span if whole else 0
         return lost > WIDEST_TEAR_PX and tile.columns < _NARROWEST_REMNANT_PX
 
     def check(self, tile: Tile, layout: Layout | None) -> View:
@@ -85,16 +85,14 @@ class WidthWatch:
                 continue
             glare = _glare_px(tile, *((found.left, 1), (found.right, -1))[side])
             # Only a tear that was seen to begin is sure. The cloth may always have been narrower.
-            may_be_torn = (self._was_whole[side] or self._torn[side]) and _both_in_view(edges)
+            may_be_torn = (self._was_whole[side] or self._torn[side]) and edges.both_in_view
             behind = tile.outside[side] or 0
-            self._was_whole[side], self._torn[side] = (
-                False,
-                (
-                    may_be_torn
-                    and not glare
-                    and alike(behind, tile.background)
-                    and (right - left <= WIDEST_TEAR_PX or not is_clipped(behind))
-                ),
+            self._was_whole[side] = False
+            self._torn[side] = (
+                may_be_torn
+                and not glare
+                and alike(behind, tile.background)
+                and (right - left <= WIDEST_TEAR_PX or not is_clipped(behind))
             )
             if self._torn[side]:
                 view.missing.append((left, right))
@@ -126,14 +124,14 @@ class WidthWatch:
         if last is None:
             return found
         inwards = found.left - last.left, last.right - found.right
-        if not (_both_in_view(last) or (taught and _both_in_view(taught) and self._widths)):
+        if not (last.both_in_view or (taught and taught.both_in_view and self._widths)):
             return self._expected_with_no_width(tile, last, inwards)
-        width = found.right - found.left
-        self._widths += [] if self._widths else [last.right - last.left] * (_WIDTHS_KEPT // 4)
+        width = found.span
+        self._widths += [] if self._widths else [last.span] * (_WIDTHS_KEPT // 4)
         usual = median_low(self._widths)
         least = usual - SUDDEN_PX
-        if taught and _both_in_view(taught):
-            whole = taught.right - taught.left
+        if taught and taught.both_in_view:
+            whole = taught.span
             least = max(least, min(whole - SUDDEN_PX, round(whole * (1 - _NARROWING_SHARE))))
         if width >= least:
             self._widths.append(width)
@@ -154,10 +152,6 @@ class WidthWatch:
             lost = [lost[s] and not plain[s] and not alike(*tile.outside) for s in (0, 1)]
         left, right = (last if is_lost else found for is_lost in lost)
         return Edges(left.left, right.right, found.width)
-
-
-def _both_in_view(edges: Edges) -> bool:
-    return edges.left_in_view and edges.right_in_view
 
 
 def _has_blank(tile: Tile, blank: Blank) -> bool:

@@ -5,7 +5,7 @@ import numpy as np
 from edged.arrays import Pixels
 from edged.cloth.edges import Edges
 from edged.cloth.flattener import Flattener
-from edged.cloth.health import detail, focus_trouble, shows_fine_threads
+from edged.cloth.health import WHITE, detail, focus_trouble, shows_fine_threads
 from edged.cloth.strips import Slider, Strip
 from edged.cloth.tiles import Tile
 from edged.cloth.width import WidthWatch
@@ -13,7 +13,7 @@ from edged.commissioning.check import Check, advised, judged
 
 # Shares of full scale. A hole or a pale yarn needs room above the cloth.
 DIMMEST, BRIGHTEST, _AIM = 0.15, 0.8, 0.45
-MOST_CLIPPED, _WHITE = 0.02, 0.98
+MOST_CLIPPED = 0.02
 # Below these, a better focus would probably show fainter faults.
 LEAST_DETAIL, LEAST_DETAIL_SHARE = 0.015, 0.28
 LEAST_LIGHT_SHARE = 0.6
@@ -42,7 +42,7 @@ def exposure(pixels: Pixels, tile: Tile, found: set[str]) -> Check:
     cloth, full_scale = pixels[:, tile.left : tile.left + tile.columns], np.iinfo(pixels.dtype).max
     # The median column, since in the dark a backlight can pass for part of the cloth.
     level = float(np.median(cloth.mean(axis=(0, 2) if cloth.ndim == 3 else 0))) / full_scale
-    clipped = float((cloth >= _WHITE * full_scale).mean())
+    clipped = float((cloth >= WHITE * full_scale).mean())
     message = f"The cloth is at {level:.0%} of full brightness, and {clipped:.1%} of it is white."
     advice = remedy = ""
     if level < DIMMEST:

@@ -206,7 +206,7 @@ class Inspection:
         tile, ledger, memory = judged.tile, self.ledger, self.memory
         style = memory.taught or memory.style
         view = self._width.check(tile, style.layout if style else None)
-        edge, self._width_px = view.edges.left, view.edges.right - view.edges.left
+        edge, self._width_px = view.edges.left, view.edges.span
         ledger.measured(self._width_px, tile.count)
         unseen = [(left - edge, right - edge) for left, right in view.unseen]
         where = " and ".join(

@@ -58,7 +58,7 @@ class Style:
         if tile.still or not self.layout or (taught := self.layout.edges).width != edges.width:
             return lanes
         left, right = edges.left - taught.left, taught.right - edges.right
-        if left + right <= SUDDEN_PX or not (taught.left_in_view and taught.right_in_view):
+        if left + right <= SUDDEN_PX or not taught.both_in_view:
             return lanes
         lost = round((left + right) / (CELL * self.weave.zoom))
         if left > right:

@@ -46,7 +46,7 @@ def running_faults(prepared: Prepared, style: Style, tile: Tile) -> Iterator[Fin
     """`tile` is at the camera's own scale, and so are the findings."""
     lanes, taught = style.lanes_in(tile), style.layout.edges if style.layout else tile.edges
     # An edge that is found too far out brings the true edge, and its shadow, into the tile.
-    excess = (tile.edges.right - tile.edges.left) - (taught.right - taught.left)
+    excess = tile.edges.span - taught.span
     rim = min(excess, Ridges.MOST_SHIFT_PX) if excess > Ridges.RAGGED_PX else 0
     working = prepared.tile
     shade = prepared.planes[0, :, : working.columns]

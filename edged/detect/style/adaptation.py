@@ -94,7 +94,8 @@ class Adaptation:
             if step > 1 and not now.lamp_changed(earlier):
                 return step
         else:
-            signature, strangeness = _usual_signature(self.style, tile), 0
+            working = shrunk(tile, self.style.weave.zoom)
+            signature, strangeness = self.style.low_rank_model.signature(working), 0
         distance = _distance(self.style, verdict.signature - signature)
         # The few lines at either end of a stretch are a smaller sample of the cloth.
         trust = min(tile.count / TILE_LINES, 1) ** 0.25
@@ -107,8 +108,9 @@ class Adaptation:
 
         Call it at each refit. Real cloth changes a lot for a short way, and then changes back.
         """
-        change = _usual_signature(self.style, tile) - _usual_signature(taught, tile)
-        distance, usual = _distance(taught, change), float(taught.weave.detail[0])
+        working = shrunk(tile, taught.weave.zoom)
+        now, then = (style.low_rank_model.signature(working) for style in (self.style, taught))
+        distance, usual = _distance(taught, now - then), float(taught.weave.detail[0])
         contrast = float(np.median(self._details)) / usual if usual >= Drift.LEAST_DETAIL else 1
         lasting = distance / Drift.LASTING_DISTANCE, contrast / Drift.LASTING_CONTRAST
         self._drifts.append(max(lasting))
@@ -120,7 +122,7 @@ class Adaptation:
         self._details.append(float(tile.detail[:, 0].mean()))
         # A selvedge that is covered or torn off has not lost its lines for good.
         edges, last = tile.edges, self._edges or tile.edges
-        if (edges.right - edges.left) > (last.right - last.left) - SUDDEN_PX:
+        if edges.span > last.span - SUDDEN_PX:
             self._edges = edges
             self._ridges.append(verdict.ridges)
         self._pool.append(verdict.sample)
@@ -160,10 +162,6 @@ class Adaptation:
 
 def _checksum(style: Style) -> int:
     return zlib.crc32(style.norms.centre.values.tobytes())
-
-
-def _usual_signature(style: Style, tile: Tile) -> Floats:
-    return style.low_rank_model.signature(shrunk(tile, style.weave.zoom))
 
 
 def _distance(style: Style, change: Floats) -> float:

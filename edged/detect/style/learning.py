@@ -185,7 +185,7 @@ def _selvedges(scores: Sequence[Floats], tile: Tile, style: Style) -> Lanes:
         return last + 1 + slack
 
     sides, plain = [unlikeness(1), unlikeness(-1)], params.Lanes.PLAIN_CELLS
-    if tile.edges.left_in_view and tile.edges.right_in_view and not tile.still:
+    if tile.edges.both_in_view and not tile.still:
         # A cloth's two selvedges are alike, so a line beyond the narrower may be a broken end.
         start = max(min(map(width, sides)) - slack, 0)
         for unlike in sides:
