@@ -80,8 +80,11 @@ def measure(prepared: Prepared, learned: dict[str, Learned]) -> Maps:
     """The maps of every scorer that has learned this cloth."""
     maps: Maps = {}
     for name, knowledge in learned.items():
-        if name not in prepared.measured or scorer(name).refit:
+        earlier, selvedges = prepared.measured_with.get(name, (None, None))
+        same = earlier is knowledge and np.array_equal(selvedges, prepared.selvedges)
+        if earlier is None or (scorer(name).refit and not same):
             prepared.measured[name] = scorer(name).measure(prepared, knowledge)
+            prepared.measured_with[name] = knowledge, prepared.selvedges
         maps |= prepared.measured[name]
     return maps
 

@@ -15,7 +15,7 @@ from edged.cloth.strips import CELL, HALO
 from edged.cloth.tiles import Tile
 from edged.detect.params import Lines, Streaks
 from edged.detect.prepare.tile import Prepared
-from edged.detect.profile import robust_sd
+from edged.detect.profile import medians, robust_sd
 from edged.util.arrays import Floats
 
 SLOPES = np.linspace(-Lines.STEEPEST_SLOPE, Lines.STEEPEST_SLOPE, Lines.SLOPES)
@@ -64,24 +64,30 @@ def line_strengths(evidence: Floats, band_px: float) -> Floats:
     bands, places = evidence.shape[-2:]
     offsets = shifts(bands, band_px)
     reach = int(np.abs(offsets).max())
-    padded = np.zeros((bands, *evidence.shape[:-2], places + 2 * reach), np.float32)
-    padded[..., reach : reach + places] = np.moveaxis(evidence, -2, 0)
-    thirds = np.zeros((3, len(offsets), *padded.shape[1:-1], places), np.float32)
-    for (slope, band), offset in np.ndenumerate(offsets + reach):
-        thirds[(6 * band + 3) // (2 * bands), slope] += padded[band, ..., offset : offset + places]
-    total = thirds[0] + thirds[1] + thirds[2]
+    padded = np.zeros((bands + 1, *evidence.shape[:-2], places + 2 * reach), np.float32)
+    padded[:-1, ..., reach : reach + places] = np.moveaxis(evidence, -2, 0)
+    # Laid end to end, a shifted band is one run of memory, which is far quicker to add.
+    flat, size = padded.ravel(), padded[0].size
+    thirds = np.zeros((3, len(offsets), size), np.float32)
+    starts = (offsets + reach + size * np.arange(bands)).T.tolist()
+    for band, by_slope in enumerate(starts):
+        for sums, start in zip(thirds[(6 * band + 3) // (2 * bands)], by_slope, strict=True):
+            sums += flat[start : start + size]
+    thirds = thirds.reshape(3, len(offsets), *padded.shape[1:])
+    total = thirds[0] + thirds[1]
+    total += thirds[2]
     # A knot or a slub is strong, but only in one place. A line shows at both ends.
     first, last, whole = (np.einsum("sp...,sp...->s...", e, total) for e in (*thirds[::2], total))
     length = np.sqrt(whole) + np.float32(1e-6)
     ends = np.minimum(first, last) * (np.float32(Lines.ENDS_FACTOR) / length)
-    return np.asarray(np.minimum(length, ends) * np.float32(bands**-0.5))
+    return np.asarray(np.minimum(length, ends) * np.float32(bands**-0.5))[..., :places]
 
 
 def principal_axes(parts: Floats) -> tuple[Floats, Floats]:
     """The variances and axes of (part, n), without the few that are far larger than the rest."""
-    sizes = np.linalg.norm(parts, axis=0)
-    ordinary = parts[:, sizes <= Lines.MOST_MEDIANS * np.median(sizes)].astype(np.float64)
-    return np.linalg.eigh(ordinary @ ordinary.T / ordinary.shape[1])
+    squares = np.einsum("pn,pn->n", parts, parts)
+    ordinary = squares <= Lines.MOST_MEDIANS**2 * medians(squares)
+    return np.linalg.eigh((parts * ordinary @ parts.T) / np.float64(np.count_nonzero(ordinary)))
 
 
 def weft_map(evidence: Floats, prepared: Prepared) -> Floats:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edged.detect.params import Norms
-from edged.util.arrays import Floats
+from edged.util.arrays import Floats, Pixels
 
 # More cells than this add nothing to a median.
 MEDIAN_CELLS = 8192
@@ -39,20 +39,27 @@ def zone_count(columns: int) -> int:
 
 
 def medians(rows: Floats) -> Floats:
-    """Of each column. Sorting is several times faster than np.median."""
-    return np.asarray(np.sort(np.ascontiguousarray(rows.T))[..., len(rows) // 2])
+    """Of each column. This is several times faster than np.median."""
+    columns = rows.T.copy()
+    columns.partition(len(rows) // 2)
+    return columns[..., len(rows) // 2]
 
 
 def robust_sd(values: Floats) -> Floats:
     """Over the last axis, of values whose middle is 0."""
-    return np.asarray(SD_PER_MAD * np.sort(np.abs(values))[..., values.shape[-1] // 2])
+    return np.asarray(SD_PER_MAD * medians(np.abs(values).T))
+
+
+def _coarse(across: Floats) -> Pixels:
+    """numpy sorts 16 bits in linear time."""
+    return np.asarray(across * np.float32(2**14), np.int16)
 
 
 def fit_profile(
     across: Floats, rows: Floats, zones: int, summary: Callable[[Floats], Floats] = medians
 ) -> Profile:
     """Summarises the rows in zones that hold equal numbers of them."""
-    members = np.array_split(np.argsort(across), min(zones, len(across)))
+    members = np.array_split(np.argsort(_coarse(across), kind="stable"), min(zones, len(across)))
     places = np.array([across[zone].mean() for zone in members], np.float32)
     values = np.array([summary(rows.take(zone, axis=0)) for zone in members], np.float32)
     if len(values) < 3:

@@ -31,6 +31,9 @@ _MOST_WEIGHT = 63
 _PEAK_STEP, _PEAK_ZERO = 1 / 6, 128
 _SIGNS = np.array([1, -1]).reshape(2, 1, 1, 1)
 _SIDES = [0, 1, 0, 1]
+_AVX_512 = 13  # OpenCV's number for it.
+# With AVX-512 the kernels are fastest with 64 channels out, which is worth some wasted products.
+_LINES_AT_ONCE = 2 if cv2.checkHardwareSupport(_AVX_512) else 1
 _TO_NCHW, _TO_NHWC = [0, 3, 1, 2], [0, 2, 3, 1]
 
 # So that a cell which is exactly the usual still has a slope.
@@ -59,13 +62,17 @@ def read_model(path: Path) -> Model:
     return Model(names.get(NAME_KEY, MODEL_NAME), layers)
 
 
-def as_bytes(pixels: Floats, gain: Floats | float = 1, zero: int = GREY) -> Pixels:
-    """For the graphs, the gain must bring the sd to STEPS_PER_SD. Each column may have its own."""
-    picture = np.empty(pixels.shape, np.uint8)
-    for band in bands(pixels):
-        scaled = pixels[band] * gain
-        picture[band] = cv2.addWeighted(scaled, 1, scaled, 0, zero, dtype=cv2.CV_8U)
-    return picture
+def as_bytes(pixels: Floats, gain: Floats | float = 1, signed: bool = True) -> Pixels:
+    """For the graphs, the gain must bring the sd to STEPS_PER_SD. Each column may have its own.
+
+    0 becomes GREY if `signed`. If not, it stays 0 and what is below it is lost.
+    """
+    picture, rows = np.empty(pixels.shape, np.int8 if signed else np.uint8), bands(pixels)
+    gains, depth = np.full_like(pixels[rows[0]], gain), cv2.CV_8S if signed else cv2.CV_8U
+    for band in rows:
+        cv2.multiply(pixels[band], gains[: len(picture[band])], picture[band], dtype=depth)
+    picture = picture.view(np.uint8)
+    return np.add(picture, GREY, out=picture) if signed else picture
 
 
 class _Chain:
@@ -96,6 +103,9 @@ class _Chain:
         one, weights = np.float32(1), (whole, scale, np.zeros(len(scale), np.int8))
         bias = np.rint(bias / scale).astype(np.int32)
         self.add("QLinearConv", one, np.uint8(zero), *weights, one, np.uint8(0), bias, **attributes)
+
+    def pad(self, left: int, right: int, value: Any) -> None:
+        self.add("Pad", np.array([0, 0, 0, left, 0, 0, 0, right]), value)
 
     def unpack(self, channels: int) -> None:
         """Lays pixels that were packed into one's channels side by side."""
@@ -154,30 +164,37 @@ def _integer_layers(
     count = len(first.bias)
     # One input channel is slow in integers, so four pixels side by side are taken as four channels.
     weight = first.weight[:, 0] / (STEPS_PER_SD * steps[0][:, None, None])
-    shifted = np.array([np.pad(weight, [(0, 0), (0, 0), (3 + x, 6 - x)]) for x in range(CELL)])
-    grouped = shifted.reshape(CELL * count, 3, 3, CELL).transpose(0, 3, 1, 2)
+    shifted = np.array([np.pad(weight, [(0, 0), (0, 0), (x, 5 - x)]) for x in range(CELL)])
+    grouped = shifted.reshape(CELL * count, 3, 2, CELL).transpose(0, 3, 1, 2)
+    chain.pad(1, CELL - 1, np.uint8(GREY))
     chain.add("Flatten", axis=3)
     chain.add("Reshape", np.array([0, 1, -1, CELL]))
     chain.add("Transpose", perm=[1, 0, 2, 3])
     chain.add("Transpose", perm=_TO_NCHW)
-    chain.convolve(grouped, np.tile(first.bias / steps[0], CELL), GREY, pads=_SIDES)
+    chain.convolve(grouped, np.tile(first.bias / steps[0], CELL), GREY)
     chain.unpack(count)
     weight = second.weight * steps[0][:, None, None] / steps[1][:, None, None, None]
-    # The kernels are fastest with 64 channels out, so two lines are made at once.
-    paired = np.concatenate([np.pad(weight, [(0, 0), (0, 0), (y, 1 - y), (0, 0)]) for y in (0, 1)])
-    chain.convolve(paired, np.tile(second.bias / steps[1], 2), pads=_SIDES, strides=[2, 1])
+    lines = _LINES_AT_ONCE
+    stacked = [np.pad(weight, [(0, 0), (0, 0), (y, lines - 1 - y), (0, 0)]) for y in range(lines)]
+    bias = np.tile(second.bias / steps[1], lines)
+    chain.convolve(np.concatenate(stacked), bias, pads=_SIDES, strides=[lines, 1])
     chain.unpack(len(weight))
     # The integer AveragePool is ten times slower than this.
-    cell = [CELL // 2, 2 * CELL]
+    cell = [CELL // lines, CELL * lines]
     mean = np.ones((1, *cell)) * (steps[1] / mean_steps / CELL**2)[:, None, None, None]
     chain.convolve(mean, np.zeros(len(mean)), group=len(mean), strides=cell)
+
+
+def peak_reach(kernel: Floats) -> int:
+    """The lines that it needs above and below. Together they make whole cells."""
+    return CELL // 2 * -(-(len(kernel) - 1) // CELL)
 
 
 def peak_graph(kernel: Floats, precision: Precision) -> bytes:
     """Gives (2, columns, rows): each cell's highest response to a square kernel of odd size, and
     to its negative."""
-    reach = -(-(len(kernel) // 2) // CELL)
-    side, margin = 2 * reach + 1, reach * CELL - len(kernel) // 2
+    reach = peak_reach(kernel)
+    side, margin = 2 * reach // CELL + 1, reach - len(kernel) // 2
     # A cell's pixels become its channels, in and out, which suits both CPUs and GPUs.
     shifts = [(margin + n, margin + CELL - 1 - n) for n in range(CELL)]
     placed = np.array([np.pad(kernel, [down, across]) for down in shifts for across in shifts])
@@ -185,6 +202,7 @@ def peak_graph(kernel: Floats, precision: Precision) -> bytes:
     weight, chain = weight.reshape(CELL**2, CELL**2, side, side), _Chain()
     if precision != "int8":
         chain.normalise(precision)
+    chain.pad(reach, reach, np.uint8(GREY) if precision == "int8" else _FLOATS[precision][1](0))
     chain.add("Flatten", axis=3)
     chain.add("Reshape", np.array([0, -1, CELL]))
     chain.add("Transpose", perm=[1, 0, 2])
@@ -194,13 +212,13 @@ def peak_graph(kernel: Floats, precision: Precision) -> bytes:
     if precision == "int8":
         # Each channel rounds at another fraction, so that peaks do not heap up on a few values.
         offsets = _PEAK_ZERO + np.arange(CELL**2, dtype=np.float32) / CELL**2
-        chain.convolve(weight / (STEPS_PER_SD * _PEAK_STEP), offsets, GREY, pads=[reach, 0] * 2)
+        chain.convolve(weight / (STEPS_PER_SD * _PEAK_STEP), offsets, GREY)
         chain.add("Cast", to=TensorProto.FLOAT)
         chain.add("Sub", offsets[:, None, None])
         chain.add("Mul", (_PEAK_STEP * _SIGNS).astype(np.float32))
         chain.add("ReduceMax", axes=[1], keepdims=0)
     else:
-        chain.add("Conv", weight.astype(_FLOATS[precision][1]), pads=[reach, 0] * 2)
+        chain.add("Conv", weight.astype(_FLOATS[precision][1]))
         chain.add("Mul", _SIGNS.astype(_FLOATS[precision][1]))
         chain.add("ReduceMax", axes=[1], keepdims=0)
         chain.add("Cast", to=TensorProto.FLOAT)

@@ -24,6 +24,7 @@ from edged.features.graphs import (
     Precision,
     feature_graph,
     peak_graph,
+    peak_reach,
     read_model,
     saliency_graph,
 )
@@ -124,11 +125,10 @@ class Network:
     def peaks(self, picture: Pixels, kernel: Floats, rows: slice = slice(None)) -> Floats:
         """(2, row, column): each cell's highest response to the kernel, and to its negative."""
         session = self._peak_session(kernel.astype(np.float32).tobytes(), len(kernel))
-        reach = -(-(len(kernel) // 2) // CELL)
-        lines = _lines(picture, rows, reach * CELL)
+        lines = _lines(picture, rows, reach := peak_reach(kernel))
         parts = [
             session.run(None, {"pixels": block})[0][:, inner].swapaxes(1, 2)
-            for block, inner in self._chunks(lines, reach, 5 * _CPU_PIXELS)
+            for block, inner in self._chunks(lines, -(-reach // CELL), 5 * _CPU_PIXELS)
         ]
         return np.ascontiguousarray(np.concatenate(parts, axis=2))
 

@@ -17,6 +17,7 @@ from edged.cloth.width import Layout
 from edged.detect.decide.findings import Finding
 from edged.detect.decide.lanes import Lanes
 from edged.detect.params import Ridges
+from edged.detect.prepare.light import mean_along
 from edged.detect.prepare.tile import Prepared
 from edged.detect.profile import robust_sd
 from edged.util.arrays import Floats
@@ -63,6 +64,8 @@ def running_faults(
     for columns, watched, usual in zones:
         first, second = _ridges(shade[:, columns])
         height = np.minimum(np.abs(first), np.abs(second)) * (first * second > 0)
+        if height[watched].max(initial=0) < least:
+            continue
         allowed = 0 if usual is None else _aligned(usual[: len(columns)], height)
         scores = height / (least + Ridges.USUAL_FACTOR * allowed) * ~accepted[columns]
         peak = watched.start + int(scores[watched].argmax())
@@ -100,9 +103,14 @@ def _zones(tile: Tile, lanes: Lanes, rim: int) -> Iterator[tuple[np.ndarray, sli
 def _ridges(shade: Floats) -> Floats:
     """(half of the lines, column). A step in shade, as where a selvedge ends, gives nothing."""
     half = len(shade) // 2
-    means = np.array([shade[:half].mean(axis=0), shade[half:].mean(axis=0)])
+    shade = np.ascontiguousarray(shade)[None]
+    means = np.concatenate([mean_along(shade[:, :half]), mean_along(shade[:, half:])])
     smooth = cv2.GaussianBlur(means, (9, 1), Ridges.BLUR_PX, borderType=cv2.BORDER_REPLICATE)
-    return np.asarray(smooth - ndimage.median_filter(smooth, (1, Ridges.AROUND_PX), mode="nearest"))
+    reach = Ridges.AROUND_PX // 2
+    padded = cv2.copyMakeBorder(smooth, 0, 0, reach, reach, cv2.BORDER_REPLICATE)
+    # scipy is ten times faster in one dimension.
+    around = ndimage.median_filter(padded.ravel(), Ridges.AROUND_PX).reshape(padded.shape)
+    return np.asarray(smooth - around[:, reach:-reach])
 
 
 def _aligned(usual: Floats, now: Floats) -> Floats:

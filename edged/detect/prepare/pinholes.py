@@ -39,7 +39,7 @@ def has_dark_pinholes(shades: Sequence[Floats]) -> bool:
 
 def brightness(shade: Floats, contrast: Floats) -> Pixels:
     """Above the cloth's mean, in BRIGHT_STEPS_PER_SD. `contrast` is the sd of each column."""
-    return as_bytes(shade, BRIGHT_STEPS_PER_SD / contrast, 0)
+    return as_bytes(shade, BRIGHT_STEPS_PER_SD / contrast, signed=False)
 
 
 def dim_pinholes(

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy import fft, ndimage
+from scipy import fft
 
+from edged.detect.profile import medians
 from edged.util.arrays import Floats
 
 _MOST_PATCHES = 96
@@ -32,14 +33,16 @@ def frequencies(power: Floats) -> Floats:
 def peaks(power: Floats, over_background: float, longest_period: float) -> tuple[Floats, Floats]:
     """The frequencies (n, 2) of the weave's peaks, and their power. The strongest is first."""
     smooth = np.asarray(cv2.GaussianBlur(np.pad(power, 2, "wrap"), (3, 3), 0.6))[2:-2, 2:-2]
-    background = ndimage.median_filter(smooth, _BACKGROUND_BINS, mode="wrap")
+    reach = _BACKGROUND_BINS // 2
+    wrapped = np.pad(smooth, reach, "wrap")
     along, across = frequencies(power)
-    found = (smooth == ndimage.maximum_filter(smooth, 5, mode="wrap")) & (
-        smooth > over_background * background
-    )
+    found = smooth == cv2.dilate(wrapped, np.ones((5, 5), np.uint8))[reach:-reach, reach:-reach]
     # Each peak has a mirror image.
     found &= (along > 0) | (along == -0.5) | (along == 0) & ((across > 0) | (across == -0.5))
     found &= np.hypot(along, across) > 1 / longest_period
+    around = sliding_window_view(wrapped, (_BACKGROUND_BINS,) * 2)[found]
+    background = medians(around.reshape(-1, _BACKGROUND_BINS**2).T)
+    found[found.copy()] = smooth[found] > over_background * background
     order = np.argsort(-smooth[found])
     return np.column_stack([along[found], across[found]])[order], smooth[found][order]
 

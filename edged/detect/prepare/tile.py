@@ -54,6 +54,8 @@ class Prepared:
     """(line, column) at the camera's own scale. All else here has cloth in their place."""
     measured: dict[str, Maps] = field(default_factory=dict)
     """By scorer, so that a tile which is scored again is not measured again."""
+    measured_with: dict[str, tuple[object, Mask]] = field(default_factory=dict)
+    """What each scorer knew then, and where the selvedges were."""
 
     @property
     def own_rows(self) -> slice:

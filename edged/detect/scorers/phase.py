@@ -9,7 +9,6 @@ from functools import lru_cache
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from edged.detect.evidence import (
     at_places,
@@ -18,6 +17,7 @@ from edged.detect.evidence import (
     warp_bands,
 )
 from edged.detect.params import Lines, Phase, Swatch
+from edged.detect.prepare.light import mean_along
 from edged.detect.prepare.spectrum import peaks, power_spectrum
 from edged.detect.prepare.tile import Maps, Prepared
 from edged.detect.scorers.interface import Learned, Scorer
@@ -53,19 +53,24 @@ def _changes(prepared: Prepared, waves: Floats) -> Floats:
     strips = bands * max(round((stop - start) / bands / Phase.STRIP_PX), 1)
     middles = start + (np.arange(strips) + 0.5) * (stop - start) / strips
     tops = np.clip(middles.astype(int) - _TAPS // 2, 0, len(picture) - _TAPS)
-    windows = sliding_window_view(picture, _TAPS, axis=0)[tops].swapaxes(1, 2)
+    carriers = [_carriers(along, across, picture.shape[1]) for along, across in waves.tolist()]
+    taps = np.concatenate([weights for weights, _ in carriers])
+    sums = np.empty((len(taps), strips, picture.shape[1]), np.float32)
+    for strip, top in enumerate(tops):
+        np.matmul(taps, picture[top : top + _TAPS], out=sums[:, strip])
     parts = []
-    for along, across in waves.tolist():
+    for number, (along, across) in enumerate(waves.tolist()):
         period = 1 / np.hypot(along, across)
-        taps, turn = _carriers(along, across, picture.shape[1])
-        wave = np.ascontiguousarray((taps @ windows).swapaxes(1, 2)).view(np.complex64)[..., 0]
+        wave = cv2.merge(list(sums[2 * number : 2 * number + 2])).view(np.complex64)[..., 0]
+        wave *= carriers[number][1]
         blur = max(Phase.BLUR_PERIODS * period, Phase.LEAST_BLUR_PX)
         kernel = cv2.getGaussianKernel(2 * round(2.5 * blur) + 1, blur, cv2.CV_32F)
-        pairs = cv2.sepFilter2D((wave * turn)[..., None].view(np.float32), -1, kernel, _ONE)
+        pairs = cv2.sepFilter2D(wave[..., None].view(np.float32), -1, kernel, _ONE)
         wave = np.asarray(pairs).view(np.complex64)[..., 0]
         lag = round(max(Phase.LAG_PERIODS * period, Phase.LEAST_LAG_PX))
         change = wave[:, 2 * lag :] * wave[:, : -2 * lag].conj()
-        change = change.reshape(bands, -1, change.shape[1]).mean(axis=1)
+        change = mean_along(change.view(np.float32).reshape(bands, strips // bands, -1))
+        change = change.view(np.complex64)
         # A small turn is uneven spacing. It must not also count as a weaker wave.
         size = np.abs(change) + 2 * np.minimum(change.real, 0)
         for part in size, change.imag:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import linalg
+from numpy.lib.stride_tricks import sliding_window_view
 
 from edged.detect.params import Specks, Swatch
 from edged.detect.prepare.spectrum import autocovariance
@@ -16,15 +16,20 @@ def learn(examples: Sequence[Prepared]) -> Learned:
     some, radius = examples[:: -(-len(examples) // Swatch.TILES_SAMPLED)], Specks.RADIUS_PX
     pictures = [np.clip(each.body_picture(), -Specks.CLIP_SDS, Specks.CLIP_SDS) for each in some]
     lags = autocovariance(pictures, 2 * radius, 2 * radius)
-    y, x = (axis.ravel() for axis in np.mgrid[-radius : radius + 1, -radius : radius + 1])
-    covariance = lags[y[:, None] - y + 2 * radius, x[:, None] - x + 2 * radius].astype(np.float64)
-    covariance += Specks.NOISE_SHARE * np.eye(len(y))
+    side = 2 * radius + 1
+    covariance = sliding_window_view(lags, (side, side))[::-1, ::-1].reshape(side**2, -1)
+    # The filter is the same when turned half round, so only half of it is unknown.
+    half = side**2 // 2 + 1
+    folded = covariance[:half].astype(np.float64)
+    folded[np.diag_indices(half)] += Specks.NOISE_SHARE
     # As if the local brightness were unknown: broad shade is the business of other channels.
-    covariance += 1
+    folded = folded[:, :half] + folded[:, ::-1][:, :half] + 2
+    y, x = np.mgrid[-radius : radius + 1, -radius : radius + 1].reshape(2, -1)
     speck = -np.exp(-(x**2 + y**2) / (2 * Specks.SD_PX**2))
-    weights = linalg.solve(covariance, speck, assume_a="pos")
+    weights = np.pad(np.linalg.solve(folded, speck[:half]), (0, half - 1))
+    weights = weights + weights[::-1]
     weights /= np.sqrt(weights @ speck)
-    return {"filter": weights.reshape(2 * radius + 1, -1).astype(np.float32)}
+    return {"filter": weights.reshape(side, side).astype(np.float32)}
 
 
 def measure(prepared: Prepared, learned: Learned) -> Maps:
