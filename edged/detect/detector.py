@@ -80,7 +80,7 @@ def measure(prepared: Prepared, learned: dict[str, Learned]) -> Maps:
     """The maps of every scorer that has learned this cloth."""
     maps: Maps = {}
     for name, knowledge in learned.items():
-        earlier, selvedges = prepared.measured_with.get(name, (None, None))
+        earlier, selvedges = prepared.measured_with.get(name, (None, prepared.selvedges))
         same = earlier is knowledge and np.array_equal(selvedges, prepared.selvedges)
         if earlier is None or (scorer(name).refit and not same):
             prepared.measured[name] = scorer(name).measure(prepared, knowledge)

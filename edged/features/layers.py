@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from edged.features.names import LAYERS
+from edged.features.names import FIRST_CHANNELS, LAYERS
 from edged.util.arrays import Floats
 
 IMAGENET_MEAN = np.array([0.485, 0.456, 0.406])
@@ -15,7 +16,9 @@ IMAGENET_SD = np.array([0.229, 0.224, 0.225])
 # Cloth arrives with mean 0 and sd 1, and VGG16 is shown it at this brightness and contrast.
 GREY_MEAN, GREY_SD = 0.45, 0.2
 POOLED_BEFORE = 2
-_HEADROOM = 1.5
+_HEADROOM, _RIDGE = 1.5, 1e-5
+# How many textures, and their side, for what is worked out at each start.
+_QUICK_CALIBRATION = 24, 28
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ def prune(layers: Sequence[Layer], channels: Sequence[int]) -> list[Layer]:
     for number, (layer, count) in enumerate(zip(layers, channels, strict=True)):
         if number == POOLED_BEFORE:
             full, slim = _blocks(full, 2).max(axis=(2, 4)), _blocks(slim, 2).max(axis=(2, 4))
-        response = _patches(full) @ layer.weight.reshape(len(layer.bias), -1).T + layer.bias
+        response = _response(full, layer)
         full = np.maximum(response, 0)
         if number + 1 < len(layers):
             readers = layers[number + 1].weight.transpose(0, 2, 3, 1).reshape(-1, full.shape[-1])
@@ -61,17 +64,60 @@ def prune(layers: Sequence[Layer], channels: Sequence[int]) -> list[Layer]:
     return pruned
 
 
+def needed_channels(layers: Sequence[Layer]) -> tuple[int, ...]:
+    """Those of the first layer that the second needs most. The rest are dropped one by one.
+
+    A channel is judged with its neighbouring pixels, from which another can often be told.
+    """
+    first, second = layers
+    patches = _patches(_first_maps(first)).reshape(-1, second.weight[0].size)
+    patches = patches - patches.mean(axis=0)
+    covariance = (patches.T @ patches).astype(np.float64)
+    covariance += _RIDGE * np.diag(covariance).mean() * np.eye(len(covariance))
+    readers = second.weight.reshape(len(second.bias), -1).T
+    targets = covariance @ readers
+    targets /= np.sqrt((readers * targets).sum(axis=0))
+    taps, kept = (
+        np.arange(len(covariance)).reshape(len(first.bias), -1),
+        list(range(len(first.bias))),
+    )
+    while len(kept) > FIRST_CHANNELS:
+        inverse = np.linalg.inv(covariance[np.ix_(*[taps[kept].ravel()] * 2)])
+        weights = inverse @ targets[taps[kept].ravel()]
+        losses = [
+            (weights[own] * np.linalg.solve(inverse[np.ix_(own, own)], weights[own])).sum()
+            for own in taps[: len(kept)]
+        ]
+        del kept[int(np.argmin(losses))]
+    return tuple(kept)
+
+
+def narrowed(layers: Sequence[Layer], kept: Sequence[int]) -> list[Layer]:
+    """Two layers with only these channels between them, and the second refitted."""
+    first, second = layers
+    if len(kept) == len(first.bias):
+        return [first, second]
+    maps, channels = _first_maps(first), list(kept)
+    weight, bias = _regress(_patches(maps[..., channels]), _response(maps, second))
+    narrow = Layer(first.weight[channels], first.bias[channels])
+    return [narrow, Layer(weight.T.reshape(-1, len(channels), 3, 3), bias)]
+
+
+def _first_maps(first: Layer) -> Floats:
+    return np.maximum(_response(_calibration_textures(*_QUICK_CALIBRATION), first), 0)
+
+
 def activation_ranges(layers: Sequence[Layer]) -> list[Floats]:
     """For each channel, what good cloth stays under: in each layer, then in the last's cells."""
-    maps, ranges = _calibration_textures(24, 28), []
+    maps, ranges = _calibration_textures(*_QUICK_CALIBRATION), []
     for layer in layers:
-        response = _patches(maps) @ layer.weight.reshape(len(layer.bias), -1).T + layer.bias
-        maps = np.maximum(response, 0)
+        maps = np.maximum(_response(maps, layer), 0)
         ranges.append(maps.max(axis=(0, 1, 2)))
     ranges.append(_blocks(maps, 4).mean(axis=(2, 4)).max(axis=(0, 1, 2)))
     return [(_HEADROOM * each + 1e-3).astype(np.float32) for each in ranges]
 
 
+@cache
 def _calibration_textures(count: int = 48, side: int = 48) -> Floats:
     """Seeded gratings, grain and blotches: weaves in general, and no cloth in particular."""
     rng = np.random.default_rng(0)
@@ -90,6 +136,12 @@ def _calibration_textures(count: int = 48, side: int = 48) -> Floats:
             texture += rng.random() * np.sin(phase)
         textures.append(texture / texture.std() + noise(4) * rng.random())
     return np.array(textures, np.float32)[..., None]
+
+
+def _response(maps: Floats, layer: Layer) -> Floats:
+    """Before the ReLU."""
+    patches, weight = _patches(maps), layer.weight.reshape(len(layer.bias), -1)
+    return np.asarray(np.tensordot(patches, weight.T, 1) + layer.bias)
 
 
 def _patches(maps: Floats) -> Floats:
@@ -123,7 +175,7 @@ def _regress(inputs: Floats, outputs: Floats) -> tuple[Floats, Floats]:
     y = outputs.reshape(len(x), -1).astype(np.float64)
     centred = x - x.mean(axis=0)
     gram = centred.T @ centred
-    ridge = 1e-5 * np.diag(gram).mean() * np.eye(len(gram))
+    ridge = _RIDGE * np.diag(gram).mean() * np.eye(len(gram))
     weight = np.linalg.solve(gram + ridge, centred.T @ y)
     bias = y.mean(axis=0) - x.mean(axis=0) @ weight
     return weight.astype(np.float32), bias.astype(np.float32)

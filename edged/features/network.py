@@ -1,7 +1,7 @@
 """Runs the feature networks on the best provider that really loads."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import product
@@ -28,6 +28,7 @@ from edged.features.graphs import (
     read_model,
     saliency_graph,
 )
+from edged.features.layers import narrowed, needed_channels
 from edged.features.names import LAYERS, MODEL_NAME, NAME_KEY, model_path, stride
 from edged.features.providers import (
     PROVIDERS,
@@ -73,15 +74,17 @@ class Network:
         ort.set_default_logger_severity(4)
         self._folder, self._loading = folder, threading.Lock()
         self._layers: dict[str, Any] = {}
+        self._other_features = lru_cache(1)(self._load_features)
         self._peak_session = lru_cache(8)(self._load_peaks)
         self._saliency_session = lru_cache(2)(self._load_saliency)
         self._model = read_model(path := model_path(folder, "conv1_2"))
-        self.name = self._model.name
+        self.name, self.first_channels = self._model.name, needed_channels(self._model.layers)
+        self._narrow = narrowed(self._model.layers, self.first_channels)
         candidates = list(PROVIDERS) if provider == "auto" else [provider]
         refusal = ""
         for self.provider in candidates:
             self._precision = precision or ("int8" if self.provider == "cpu" else "fp16")
-            self._graph, self._steps = feature_graph(self._model.layers, self._precision)
+            self._graph, self._steps = feature_graph(self._narrow, self._precision)
             try:
                 if self.provider != "cpu":
                     prepare_gpu(self.provider)
@@ -100,16 +103,24 @@ class Network:
         """For what is not worth an engine."""
         return "cuda" if self.provider == "tensorrt" else self.provider
 
-    def features(self, picture: Pixels, rows: slice = slice(None)) -> Features:
-        """For these rows of cells of a picture `as_bytes`, whose sides are whole cells."""
+    def features(
+        self, picture: Pixels, rows: slice = slice(None), first_channels: Sequence[int] = ()
+    ) -> Features:
+        """For these rows of cells of a picture `as_bytes`, whose sides are whole cells.
+
+        `first_channels` are a style's. By default they are those that a new style gets.
+        """
         if self._build and self._build.poll() is not None:
             self._take_engine()
+        session, steps = self._session, self._steps
+        if first_channels and tuple(first_channels) != self.first_channels:
+            session, steps = self._other_features(tuple(first_channels))
         lines = _lines(picture, rows, FEATURE_REACH_PX)
         parts = [
-            self._session.run(None, {"pixels": block})[0][0, :, inner]
+            session.run(None, {"pixels": block})[0][0, :, inner]
             for block, inner in self._chunks(lines, 1, _CPU_PIXELS)
         ]
-        return Features(np.concatenate(parts, axis=1), self._steps)
+        return Features(np.concatenate(parts, axis=1), steps)
 
     def saliency(
         self, features: Features, usual: Floats, directions: Floats, weights: Floats, starts: Floats
@@ -145,6 +156,10 @@ class Network:
             block = _padded(block, 0, 0, 0 if on_cpu else -block.shape[1] % _GPU_WIDTH_STEP)
             yield block[None, None], slice(left - start, right - start)
 
+    def _load_features(self, kept: Sequence[int]) -> tuple[Any, Floats]:
+        graph, steps = feature_graph(narrowed(self._model.layers, kept), self._precision)
+        return load_session(graph, self._plain_provider), steps
+
     def _load_peaks(self, kernel: bytes, side: int) -> Any:
         weights = np.frombuffer(kernel, np.float32).reshape(side, side)
         return load_session(peak_graph(weights, self._precision), self._plain_provider)
@@ -156,7 +171,7 @@ class Network:
     def _run_on(self, provider: str) -> None:
         session = load_session(self._graph, provider)
         if provider != "cpu":
-            check_features(session, provider, self._model.layers, self._steps)
+            check_features(session, provider, self._narrow, self._steps)
         if provider == "cuda":
             check_scoring(provider, self._precision)
         self._session, self.running_on = session, provider

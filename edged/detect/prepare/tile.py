@@ -92,7 +92,7 @@ def prepare(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Prep
     height = len(picture) // CELL
     first, last = tile.above // CELL, -(-(tile.above + tile.count) // CELL)
     rows = slice(max(first - CONTEXT, 0), min(last + CONTEXT, height))
-    features = network.features(picture, rows)
+    features = network.features(picture, rows, weave.first_channels)
     if weave.derf_projection is not None:
         extra = projected(planes[0] / contrast, weave.derf_projection)[rows]
         fused = np.dstack([features[:], extra])

@@ -53,6 +53,8 @@ class Weave:
     swatch: Pixels | None = None
     """A piece of the cloth as the camera saw it, for a later release to learn from."""
     levels: Levels | None = None
+    first_channels: list[int] = field(default_factory=lambda: list(range(16)))
+    """Those of the network's first layer that it uses. Earlier releases used them all."""
 
 
 def learn_weave(tiles: Sequence[Tile], network: Network, method: Options) -> Weave:
@@ -83,6 +85,7 @@ def learn_weave(tiles: Sequence[Tile], network: Network, method: Options) -> Wea
         is_negative=is_negative,
         swatch=cut_swatch(tiles),
         levels=levels,
+        first_channels=list(network.first_channels),
     )
     if not method.fuse_derf:
         return weave

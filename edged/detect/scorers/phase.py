@@ -69,8 +69,8 @@ def _changes(prepared: Prepared, waves: Floats) -> Floats:
         wave = np.asarray(pairs).view(np.complex64)[..., 0]
         lag = round(max(Phase.LAG_PERIODS * period, Phase.LEAST_LAG_PX))
         change = wave[:, 2 * lag :] * wave[:, : -2 * lag].conj()
-        change = mean_along(change.view(np.float32).reshape(bands, strips // bands, -1))
-        change = change.view(np.complex64)
+        pairs = mean_along(change.view(np.float32).reshape(bands, strips // bands, -1))
+        change = pairs.view(np.complex64)
         # A small turn is uneven spacing. It must not also count as a weaker wave.
         size = np.abs(change) + 2 * np.minimum(change.real, 0)
         for part in size, change.imag:

@@ -43,7 +43,7 @@ STYLE = (
         "Weave",
         Weave,
         "pattern contrast highlight_sd tint detail model method derf_projection zoom is_negative "
-        "swatch levels",
+        "swatch levels first_channels",
     ),
     Record.named("Levels", Levels, "mean darkest brightest"),
     Record.named("Layout", Layout, "edges spaces"),

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from edged.cloth.flattener import Flattener
 from edged.cloth.health import focus_trouble
-from edged.cloth.strips import STILL_HALO, Slider, Strip
+from edged.cloth.strips import STILL_HALO, TILE_LINES, Slider, Strip
 from edged.cloth.tiles import NARROWEST, Tile
 from edged.detect.decide.bands import BarFinder
 from edged.detect.decide.findings import Finding
@@ -32,6 +32,8 @@ from edged.tools.stills.result import Result, Spotted, result_of
 from edged.util.arrays import Pixels
 
 _BLACK_SHARE = 0.02
+# In a picture this small, tiles would be mostly halo and overhead.
+_ONE_TILE_PX = 320
 _FEWEST_BLANK_ROWS = 8  # Fewer may be a missing pick.
 
 
@@ -89,7 +91,7 @@ def filled_rows(pixels: Pixels) -> slice:
 def _inspect_filled(
     pixels: Pixels, network: Network, settings: Settings, taught: Style | None
 ) -> Result:
-    tiles = cut(pixels)
+    tiles = cut(pixels, len(pixels) if max(pixels.shape[:2]) <= _ONE_TILE_PX else TILE_LINES)
     if taught is None and (look := as_published(settings.method)):
         require_cloth(tiles)
         return inspect_as_published(pixels, tiles, look, network, settings)
@@ -150,7 +152,7 @@ def require_cloth(tiles: list[Tile]) -> None:
         raise UnusablePictureError(f"blank: it is {cause}, and shows no cloth")
 
 
-def cut(pixels: Pixels) -> list[Tile]:
+def cut(pixels: Pixels, tile_lines: int = TILE_LINES) -> list[Tile]:
     height, width = pixels.shape[:2]
     if min(height, width) < NARROWEST:
         raise UnusablePictureError(
@@ -158,7 +160,7 @@ def cut(pixels: Pixels) -> list[Tile]:
         )
     if (pixels == pixels[0, 0]).all():
         raise UnusablePictureError("blank: every pixel is the same")
-    slider, flattener = Slider(STILL_HALO), Flattener()
+    slider, flattener = Slider(STILL_HALO, tile_lines), Flattener()
     strips = chain(slider.add(0, pixels), slider.finish())
     return [flattener.flatten(strip) for strip in strips if isinstance(strip, Strip)]
 
