@@ -13,6 +13,7 @@ import cv2
 import numpy as np
 import onnx
 from google.protobuf.message import DecodeError  # type: ignore[import-untyped]
+from numpy.lib.stride_tricks import sliding_window_view
 from onnx import TensorProto, helper, numpy_helper
 
 from edged.errors import EdgedError
@@ -196,8 +197,7 @@ def peak_graph(kernel: Floats, precision: Precision) -> bytes:
     reach = peak_reach(kernel)
     side, margin = 2 * reach // CELL + 1, reach - len(kernel) // 2
     # A cell's pixels become its channels, in and out, which suits both CPUs and GPUs.
-    shifts = [(margin + n, margin + CELL - 1 - n) for n in range(CELL)]
-    placed = np.array([np.pad(kernel, [down, across]) for down in shifts for across in shifts])
+    placed = sliding_window_view(np.pad(kernel, margin + CELL - 1), (side * CELL,) * 2)[::-1, ::-1]
     weight = placed.reshape(-1, side, CELL, side, CELL).transpose(0, 2, 4, 3, 1)
     weight, chain = weight.reshape(CELL**2, CELL**2, side, side), _Chain()
     if precision != "int8":

@@ -13,7 +13,7 @@ import numpy as np
 from edged.util.arrays import Floats
 
 COLD_PASSES = 5
-NEWTON_STEPS = 4
+NEWTON_STEPS, _FITTING_STEPS = 4, 2
 # Multiples of a median sample's saliency, close together where most samples and thresholds lie.
 _STARTS = np.array([0.5, 0.8, 1.2, 1.8, 2.9, 5, 10, 28])
 _EIGENVALUE_FLOOR = 1e-10
@@ -78,11 +78,11 @@ def fit_subspace(
     root, inverse_root = _power(gram, 0.5), _power(gram, -0.5)
     subspace = _weighted(root, np.eye(len(gram)) if warm is None else warm.weights, sparsity)
     for _ in range(passes or (COLD_PASSES if warm is None else 1)):
-        along = samples @ subspace.directions.astype(samples.dtype)
+        along = subspace.directions.T.astype(samples.dtype) @ samples.T
         slack = subspace.slack.astype(samples.dtype)
-        kept = along * (slack / (slack + _shrinkage(along, slack, sparsity)[:, None]))
-        back = inverse_root @ subspace.directions
-        weights = _power(back @ (kept.T @ kept) @ back.T, 0.25)
+        along /= slack[:, None] + _shrinkage(along.T, slack, sparsity, _FITTING_STEPS)
+        back = inverse_root @ subspace.directions * subspace.slack
+        weights = _power(back @ (along @ along.T) @ back.T, 0.25)
         subspace = _weighted(root, weights, sparsity)
     some = samples[:: max(len(samples) // 256, 1)]
     return replace(subspace, usual=float(np.median(subspace.saliency(some))))
@@ -104,15 +104,16 @@ def _power(matrix: Floats, exponent: float) -> Floats:
     return power
 
 
-def _shrinkage(along: Floats, slack: Floats, sparsity: float) -> Floats:
+def _shrinkage(along: Floats, slack: Floats, sparsity: float, steps: int = NEWTON_STEPS) -> Floats:
     """Per row y, the t >= 0 at which |y / (slack + t)| falls to `sparsity`, by Newton's method."""
     squares = np.ascontiguousarray((along * along).T)
     slack = slack.astype(along.dtype)[:, None]
     # No one direction alone may exceed it, which gives a start just below the answer.
     shrinkage: Floats = (np.sqrt(squares) / sparsity - slack).max(axis=0, initial=0)
-    for _ in range(NEWTON_STEPS):
+    for _ in range(steps):
         inverse = 1 / (slack + shrinkage)
-        terms = squares * inverse * inverse
+        terms = squares * inverse
+        terms *= inverse
         slope = np.maximum(np.einsum("ij,ij->j", terms, inverse), 1e-30)
         length = terms.sum(axis=0)
         shrinkage = np.maximum(shrinkage + (np.sqrt(length) / sparsity - 1) * length / slope, 0)

@@ -32,6 +32,7 @@ from edged.events.transport.publisher import Publisher
 from edged.events.transport.replay import ReplayServer
 from edged.events.transport.sockets import open_socket
 from edged.features.network import Network
+from edged.util.tuning import release_memory
 
 _MOST_BYTES = 8192
 
@@ -174,11 +175,14 @@ class _Judge:
         events = self._outages.before(job.item, bool(self._context.shared.camera_trouble))
         if job.raw is not None and isinstance(job.item, Tile):
             self._commands.look_back.keep_lines(job.item, job.raw)
+        generation = style_manager.generation
         events += inspection.take(job.item, verdict) + self._styles.save_changes()
         self._commands.look_back.record_stops(self._publish(events))
         if harness := self._context.harness:
             harness.judged(self._checkpoint.line)
         self._credits.send(Credit(style_manager.style, style_manager.generation))
+        if generation != style_manager.generation:  # A style may have been taught.
+            release_memory()
         return True
 
     def _show(self, seen: Seen, settings: Settings) -> None:

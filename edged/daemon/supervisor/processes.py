@@ -1,5 +1,6 @@
 """Starts each process of the table, and replaces any that dies or hangs."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -30,7 +31,9 @@ class ChildProcess:
         context = replace(context, notices=notices)
         self._complaints, writer = _FORK.Pipe(duplex=False)
         self.process = _FORK.Process(target=_live, args=(context, work, writer), name=context.name)
+        gc.freeze()  # A sweep in the child would write to every shared page, and so copy it.
         self.process.start()
+        gc.unfreeze()
         writer.close()
         notices.close()
         os.set_blocking(self._notices.fileno(), False)

@@ -30,9 +30,9 @@ def has_dark_pinholes(shades: Sequence[Floats]) -> bool:
         points = light - cv2.GaussianBlur(light, (0, 0), Pinholes.SURROUND_PX)
         # By blocks, so that one dark fault does not decide it.
         for block in np.array_split(points, max(points.size // Pinholes.BLOCK_PIXELS, 1), axis=1):
-            dark, bright = np.quantile(
-                block, [1 - Pinholes.POINT_QUANTILE, Pinholes.POINT_QUANTILE]
-            )
+            ranked = np.sort(block, axis=None)  # Several times faster than np.quantile.
+            rank = round((1 - Pinholes.POINT_QUANTILE) * (block.size - 1))
+            dark, bright = ranked[[rank, -1 - rank]]
             ratios.append(-dark / (bright + 1e-6))
     return bool(np.median(ratios) > Pinholes.NEGATIVE_RATIO)
 

@@ -22,7 +22,14 @@ def power_spectrum(pictures: Sequence[Floats], side: int) -> Floats:
     chosen = np.array(patches[:: -(-len(patches) // _MOST_PATCHES)])
     taper = np.hanning(side).astype(np.float32)
     chosen = (chosen - chosen.mean(axis=(1, 2), keepdims=True)) * np.outer(taper, taper)
-    return np.asarray(np.sort(np.abs(fft.fft2(chosen)) ** 2, axis=0)[len(chosen) // 2])
+    spectra = fft.rfft2(chosen)
+    half = _middle(spectra.real**2 + spectra.imag**2)
+    mirrored = np.roll(half[::-1, (side - 1) // 2 : 0 : -1], 1, axis=0)
+    return np.hstack([half, mirrored])
+
+
+def _middle(layers: Floats) -> Floats:
+    return medians(layers.reshape(len(layers), -1)).reshape(layers.shape[1:])
 
 
 def frequencies(power: Floats) -> Floats:

@@ -18,6 +18,7 @@ from edged.daemon.grabber import HEADROOM
 from edged.tools.bench.daemon import Daemon
 from edged.tools.bench.plan import Plan
 from edged.tools.bench.source import LoopSource
+from edged.util.tuning import release_memory
 
 Figures = dict[str, Any]
 
@@ -52,6 +53,7 @@ def gpu_memory_mb() -> float | None:
 
 def measure(plan: Plan, seconds: float) -> Figures:
     source = LoopSource(plan.loop, plan.frame_lines)
+    release_memory()  # What weaving the cloth took is not the daemon's.
     with (
         TemporaryDirectory(prefix="edged-bench-") as folder,
         closing(Daemon(plan.config_in(Path(folder)), source)) as daemon,

@@ -110,7 +110,7 @@ def for_each_image(
         for number, file in enumerate(files):
             for page, pixels in _pages(file):
                 running.append(pool.submit(_inherited if forks else attempt, page, pixels))
-                if len(running) > workers:
+                if len(running) > workers * (2 if forks else 1):
                     yield running.popleft().result()
             progress.advance(task)
             if progress.disable and number % 50 == 49:
