@@ -65,6 +65,17 @@ def test_each_pruned_channel_follows_one_of_vgg16s(weights, depth):
     assert np.linalg.norm(errors.min(axis=1)) < 0.15 * np.linalg.norm(pruned)
 
 
+def test_the_channels_that_are_dropped_change_the_features_little():
+    picture = as_bytes(16 * cloth(48, 64))
+    narrow, whole, first = (
+        network().features(picture, first_channels=each)[1:-1, 1:-1]
+        for each in ((), range(16), range(8))
+    )
+    assert len(network().first_channels) == 8
+    assert 0 < np.linalg.norm(narrow - whole) < 0.1 * np.linalg.norm(whole)
+    assert np.linalg.norm(narrow - whole) < np.linalg.norm(first - whole) / 2
+
+
 def test_a_named_provider_loads_or_is_an_error():
     assert Network(ensure_models(), "auto").provider in ("tensorrt", "cuda", "cpu")
     if not HAS_GPU:

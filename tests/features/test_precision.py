@@ -104,6 +104,14 @@ def test_chunks_and_padding_leave_no_seam(provider, width):
     assert np.array_equal(whole[:, 27:], shifted[:, 2:])
 
 
+def test_every_kind_of_cpu_gives_the_same_features(monkeypatch):
+    found = []
+    for lines in (1, 2):
+        monkeypatch.setattr("edged.features.graphs._LINES_AT_ONCE", lines)
+        found.append(Network(ensure_models(), "cpu").features(noise(40, 200)).raw)
+    assert np.array_equal(*found)
+
+
 def stand_in(monkeypatch, load):
     monkeypatch.setattr(module, "prepare_gpu", lambda _: None)
     for each in (module, agreement):

@@ -3,7 +3,7 @@ from itertools import product
 import numpy as np
 import pytest
 
-from benchmarks.thresholds import Fabric, with_hindsight
+from benchmarks.peers.thresholds import Fabric, most_found_by_label, with_hindsight
 
 
 def defect(score, at):
@@ -23,3 +23,16 @@ def test_hindsight_shares_the_flags_out_best(seed):
     fabrics = np.random.default_rng(seed).integers(0, 4, (3, 4)).cumsum(axis=1)
     shares = [each for each in product(range(4), repeat=3) if sum(each) <= 3]
     assert with_hindsight(fabrics.tolist()) == max(fabrics[range(3), s].sum() for s in shares)
+
+
+def test_with_no_masks_a_missing_end_needs_a_long_box():
+    def marked(score, length):
+        scores = np.ones((64, 64))
+        scores[:length, 20:24] = score
+        return scores
+
+    clean = [(marked(3, 4), None), (marked(2, 4), None)]
+    ends = [(marked(9, 4), "missing-end"), (marked(9, 60), "missing-end")]
+    maps = [*clean, *ends, (marked(2.5, 4), "oil")]
+    assert most_found_by_label(maps, 0) == ["missing-end"]
+    assert most_found_by_label(maps, 1) == ["missing-end", "oil"]

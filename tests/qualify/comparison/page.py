@@ -7,8 +7,8 @@ from jinja2 import Environment, StrictUndefined
 
 from edged.detect.params import Published
 from edged.tools.evaluation.metrics import Outcome, summarise
-from tests.qualify.comparison_rows import LAMBDAS, PAPER, ROWS, RULES
-from tests.qualify.comparison_sets import SAMPLE_STEP, TEACHING_STEP, TITLES, WINDOW_STEP
+from tests.qualify.comparison.rows import LAMBDAS, PAPER, ROWS, RULES
+from tests.qualify.comparison.sets import SAMPLE_STEP, TEACHING_STEP, TITLES, WINDOW_STEP
 
 # Each is {label: (variant, published pixel F)}.
 LAYERS = {
@@ -147,7 +147,7 @@ def fusion(results):
 
 
 def page(results):
-    source = Path(__file__).with_name("comparison.md.j2").read_text()
+    source = Path(__file__).with_name("page.md.j2").read_text()
     environment = Environment(undefined=StrictUndefined, keep_trailing_newline=True)
     return environment.from_string(source).render(
         whole=method_table(results, sample=False),

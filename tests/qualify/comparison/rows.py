@@ -20,7 +20,7 @@ from edged.tools.evaluation.metrics import compare, summarise
 from edged.tools.stills.picture import inspect_picture
 from edged.tools.stills.result import Result
 from edged.tools.stills.teaching import teach_from_files
-from tests.qualify.comparison_sets import SAMPLE_STEP, TEACHING_STEP, pictures, windows
+from tests.qualify.comparison.sets import SAMPLE_STEP, TEACHING_STEP, pictures, windows
 from tests.support.rolls import network
 
 PAPER = Options("wlrr-paper")

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edged.quality.tracker import Box
-from edged.tools.evaluation.metrics import finds
+from edged.tools.evaluation.metrics import finds, fits_label
 
 # A threshold above the clean images' peak makes boxes smaller, and so can find more.
 _RAISES = 1, 1.05, 1.1, 1.2, 1.4, 1.7, 2
@@ -39,6 +39,27 @@ def with_hindsight(fabrics: list[list[int]]) -> int:
     return best[-1]
 
 
+def most_found_by_label(maps: list[tuple[np.ndarray, str | None]], most_flagged: int) -> list[str]:
+    """The labels that are found at the best threshold. A clean image's label is None."""
+    lowest = sorted((scores.max() for scores, label in maps if label is None), reverse=True)[
+        most_flagged
+    ]
+    usual = np.median([np.median(scores) for scores, _ in maps])
+
+    def found(threshold: float) -> list[str]:
+        return [
+            label
+            for scores, label in maps
+            if label and any(fits_label(box, label) for box in _boxes(scores > threshold))
+        ]
+
+    return max((found(usual + (lowest - usual) * times) for times in _RAISES), key=len)
+
+
 def _is_found(marked: np.ndarray, truth: np.ndarray) -> bool:
+    return any(finds(box, truth) for box in _boxes(marked))
+
+
+def _boxes(marked: np.ndarray) -> list[Box]:
     boxes = cv2.connectedComponentsWithStats(marked.astype(np.uint8))[2][1:, :4].tolist()
-    return any(finds(Box(x, y, x + width, y + length), truth) for x, y, width, length in boxes)
+    return [Box(x, y, x + width, y + length) for x, y, width, length in boxes]

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 import torch
 
-from benchmarks import peer_models
-from benchmarks.peer_models import TILE, Detector, QuickBlur, SharedBackbone, corners, tiles_of
-from benchmarks.thresholds import Fabric, with_hindsight
+from benchmarks.peers import models as peer_models
+from benchmarks.peers.models import TILE, Detector, QuickBlur, SharedBackbone, corners, tiles_of
+from benchmarks.peers.thresholds import Fabric, with_hindsight
 from edged.cloth.edges import find_edges
 from edged.tools.evaluation.labelled import Case, fabric_of, read_cases, read_fabrics
 from edged.tools.evaluation.run import read_truth

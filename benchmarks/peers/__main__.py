@@ -13,15 +13,17 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import peer_models
-from benchmarks.peer_detection import detection, grey, taught_cases
-from benchmarks.peer_speed import Speed, speeds
+from benchmarks.peers import models as peer_models
+from benchmarks.peers.detection import detection, grey, taught_cases
+from benchmarks.peers.frames import found_in_frames
+from benchmarks.peers.speed import Speed, speeds
 from edged.tools.bench.plan import USUAL_WIDTH
 from edged.tools.bench.source import woven
-from edged.tools.evaluation.labelled import read_fabrics
+from edged.tools.evaluation.labelled import read_cases, read_fabrics
 from edged.util.tuning import tune_process
 
 WEAVES = "plain", "twill", "star"
+_FRAMES_FLAGGED = 1
 Rows = Iterator[list[str]]
 
 
@@ -79,6 +81,17 @@ def detection_rows(folder: Path) -> Rows:
         yield row(name, **counts)
 
 
+def frame_rows(folder: Path) -> Rows:
+    cases = read_cases(folder)
+    labels = [case.defect_type for case in cases if case.defect_type]
+    found = found_in_frames(folder, _FRAMES_FLAGGED)
+    clean, ends = len(cases) - len(labels), labels.count("missing-end")
+    yield [f"{folder.name}, at most {_FRAMES_FLAGGED} of {clean} flagged", "found", "missing ends"]
+    for setting, each in found.items():
+        counts = f"{len(each)} of {len(labels)}", f"{each.count('missing-end')} of {ends}"
+        yield [f"PatchCore, {setting}", *counts]
+
+
 def show(rows: Rows) -> None:
     head, *body = rows
     widths = [max(map(len, column)) for column in zip(head, *body, strict=True)]
@@ -89,23 +102,25 @@ def show(rows: Rows) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benchmarks.peers", description=__doc__)
-    parser.add_argument("cloth", type=Path, help="a folder that holds aitex/")
+    parser.add_argument("cloth", type=Path, help="a folder that holds aitex/ and greige/")
     only = parser.add_mutually_exclusive_group()
     only.add_argument("--speed-only", action="store_true")
     only.add_argument("--detection-only", action="store_true")
-    parser.add_argument("--sets", nargs="+", default=["aitex"], help="labelled sets to detect in")
+    sets = ["aitex", "greige"]
+    parser.add_argument("--sets", nargs="+", default=sets, help="labelled sets to detect in")
     parser.add_argument("--seconds", type=float, default=1, help="for each peer on each cloth")
     arguments = parser.parse_args()
     for name in ("aitex", *arguments.sets):
-        if not (arguments.cloth / name / "teach").is_dir():
-            parser.error(f"{arguments.cloth / name} has no teach/; see docs/figures.md")
+        if not (arguments.cloth / name / "clean").is_dir():
+            parser.error(f"{arguments.cloth / name} has no clean/; see docs/figures.md")
     tune_process()
     print(", ".join(f"{name} {version(name)}" for name in ("anomalib", "torch", "openvino")), "\n")
     if not arguments.detection_only:
         show(speed_rows(arguments.cloth / "aitex", arguments.seconds))
     if not arguments.speed_only:
         for name in arguments.sets:
-            show(detection_rows(arguments.cloth / name))
+            folder = arguments.cloth / name
+            show(detection_rows(folder) if (folder / "teach").is_dir() else frame_rows(folder))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from benchmarks.peer_models import TILE, Detector, with_quick_blur
+from benchmarks.peers.models import TILE, Detector, with_quick_blur
 
 BATCHES = 1, 4, 16
 _TRIAL_S = 0.2

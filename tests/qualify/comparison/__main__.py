@@ -12,11 +12,11 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from pathlib import Path
 from time import process_time
 
-from tests.qualify.comparison_page import page
-from tests.qualify.comparison_rows import ROWS, SHARING_FEATURES, ablations, has_row, methods
-from tests.qualify.comparison_sets import TITLES
+from tests.qualify.comparison.page import page
+from tests.qualify.comparison.rows import ROWS, SHARING_FEATURES, ablations, has_row, methods
+from tests.qualify.comparison.sets import TITLES
 
-PAGE = Path(__file__).parents[2] / "docs/comparison.md"
+PAGE = Path(__file__).parents[3] / "docs/comparison.md"
 ABLATIONS = "ablations"
 
 
