@@ -65,15 +65,21 @@ def test_each_pruned_channel_follows_one_of_vgg16s(weights, depth):
     assert np.linalg.norm(errors.min(axis=1)) < 0.15 * np.linalg.norm(pruned)
 
 
-def test_the_channels_that_are_dropped_change_the_features_little():
-    picture = as_bytes(16 * cloth(48, 64))
-    narrow, whole, first = (
-        network().features(picture, first_channels=each)[1:-1, 1:-1]
-        for each in ((), range(16), range(8))
-    )
+def test_the_channels_that_are_kept_best_tell_what_a_spot_does_to_the_features():
+    plain = cloth(48, 64)
+    spotted = plain.copy()
+    spotted[20:28, 24:32] -= 2
+
+    def change(channels):
+        before, after = (
+            network().features(as_bytes(each, 16), first_channels=channels)[:]
+            for each in (plain, spotted)
+        )
+        return after - before
+
+    kept, whole, first = map(change, [(), range(16), range(8)])
     assert len(network().first_channels) == 8
-    assert 0 < np.linalg.norm(narrow - whole) < 0.1 * np.linalg.norm(whole)
-    assert np.linalg.norm(narrow - whole) < np.linalg.norm(first - whole) / 2
+    assert 0 < np.linalg.norm(kept - whole) < np.linalg.norm(first - whole)
 
 
 def test_a_named_provider_loads_or_is_an_error():
