@@ -206,6 +206,8 @@ class Lines:
     WINDOW_MM = 96
     """Within the 100 mm of running fault that stop a loom."""
     WINDOW_BANDS = 9, 30
+    COARSE_ZOOM = 3
+    """Cloth that is shrunk this much is also searched over the longest window."""
     FEWEST_BANDS = 4
     FULL_LENGTH_PX, SHORTNESS_POWER = 480, 0.6
     """A shorter line must be stronger, since good yarn is thick or thin for such lengths too."""

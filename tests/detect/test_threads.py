@@ -49,6 +49,14 @@ def test_a_missing_end_in_a_coarse_weave_stops_the_loom(period):
     assert [stop.reason for stop in run.of("stop")] == ["warp"]
 
 
+@pytest.mark.parametrize("period", [34, 40])
+def test_a_coarse_weave_adds_up_evidence_over_more_cloth(period):
+    cloth = Cloth("plain", 768, seed=2, period=period, roughness=1)
+    end = Fault("missing_end", 400, 1000, period, 1200)
+    [defect] = play(Loom(cloth, faults=[end]), 2300).defects
+    assert (defect.kind, overlaps(defect, end)) == ("warp", True)
+
+
 @pytest.mark.parametrize("change", [-0.035, 0.035])
 def test_a_line_too_faint_for_one_tile_is_found_as_it_leans_and_bends(change):
     y = np.arange(2400)

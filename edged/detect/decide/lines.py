@@ -1,5 +1,6 @@
 """Finds lines along the warp that are too faint for one tile, by adding up their evidence."""
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -51,10 +52,12 @@ class _Line:
 
 
 class LineFinder:
-    def __init__(self, mm_per_line: float, budget: float) -> None:
+    def __init__(
+        self, mm_per_line: float, budget: float, window_mm: float = Lines.WINDOW_MM
+    ) -> None:
         self.budget = budget
         """False alarms a pixel. Calm cloth does not lower the level, since a line stops a loom."""
-        bands = np.clip(Lines.WINDOW_MM / mm_per_line / Lines.BAND_LINES, *Lines.WINDOW_BANDS)
+        bands = np.clip(window_mm / mm_per_line / Lines.BAND_LINES, *Lines.WINDOW_BANDS)
         self._bands: deque[_Band] = deque(maxlen=round(bands))
         self._lines: list[_Line] = []
         self._found: list[Finding] = []
@@ -229,6 +232,25 @@ class LineFinder:
             if each.left < right + Lines.REACH_PX and each.right > left - Lines.REACH_PX:
                 mask[max(each.top - top, 0) : max(each.bottom - top, 0)] = False
         return [Finding(top, left, mask, max(score, 1), False, tile.edges.left)] * bool(mask.any())
+
+
+class RunningLineFinder:
+    """For a loom. A coarse weave has few picks in the usual window, so it gets a longer one too."""
+
+    def __init__(self, mm_per_line: float) -> None:
+        self._usual, self._longest = (
+            LineFinder(mm_per_line, 1, window_mm) for window_mm in (Lines.WINDOW_MM, math.inf)
+        )
+
+    def add(
+        self, tile: Tile, evidence: WarpEvidence, findings: list[Finding], budget: float
+    ) -> list[Finding]:
+        self._usual.budget = self._longest.budget = budget
+        lines = self._usual.add(tile, evidence, findings)
+        if evidence.zoom >= Lines.COARSE_ZOOM:
+            sure = [each for each in lines if not each.doubtful]
+            lines += self._longest.add(tile, evidence, findings + sure)
+        return lines
 
 
 def _evened(window: Floats, watched: Mask) -> Floats:

@@ -23,7 +23,7 @@ from edged.cloth.tiles import Tile
 from edged.detect.decide.bands import Band, BandFinder, BarFinder
 from edged.detect.decide.findings import Finding, whole_tile
 from edged.detect.decide.lanes import Mark
-from edged.detect.decide.lines import LineFinder
+from edged.detect.decide.lines import RunningLineFinder
 from edged.detect.detector import Verdict, inspect_tile, judge_tile
 from edged.detect.model import Style
 from edged.detect.params import Learning, Mismatch
@@ -73,7 +73,7 @@ class StyleManager:
         self.drifted = False
         """Whether the cloth has slowly become too unlike `taught`."""
         self.bands = BandFinder(settings.mm_per_line)
-        self._bars, self._lines = BarFinder(), LineFinder(settings.mm_per_line, settings.budget(1))
+        self._bars, self._lines = BarFinder(), RunningLineFinder(settings.mm_per_line)
         self._settings = settings
         self._current: Adaptation | None = None
         self._mismatch: _Mismatch | None = None
@@ -113,7 +113,6 @@ class StyleManager:
     def take(self, tile: Tile, verdict: Verdict | None = None) -> list[Judged]:
         """Takes tiles in order, each with its verdict if it has one of this generation."""
         self._recent.append(tile)
-        self._lines.budget = self._settings.line_budget(tile.columns)
         if self.state is State.NONE:
             self._examples.append(tile)
             enough = len(self._examples) >= min(Learning.FIRST_TILES, self._teaching_tiles)
@@ -220,7 +219,7 @@ class StyleManager:
         self, tile: Tile, verdict: Verdict, findings: list[Finding], holes: list[Finding]
     ) -> Judged:
         """Adds the lines, bars and bands that take more than one tile to find."""
-        lines = self._lines.add(tile, verdict.warp, findings + holes)
+        lines = self._find_lines(tile, verdict, findings + holes)
         findings = findings + lines + self._bars.add(tile, verdict.light)
         if self._mismatch is None:
             bands = self.bands.add(tile, verdict.light)
@@ -229,6 +228,9 @@ class StyleManager:
         widest = min(max(tile.columns / 8, 128), tile.columns / 2)
         findings = [each for each in findings if each.mask.shape[1] < widest] + holes
         return Judged(tile, findings, verdict.heat, self._mismatch.since, self.bands.finish())
+
+    def _find_lines(self, tile: Tile, verdict: Verdict, found: list[Finding]) -> list[Finding]:
+        return self._lines.add(tile, verdict.warp, found, self._settings.line_budget(tile.columns))
 
     def _learn(self, tiles: list[Tile], state: State) -> list[Judged]:
         """Enters `state` with a style learned from these tiles, and judges them with it."""
@@ -244,7 +246,7 @@ class StyleManager:
         for tile, prepared in zip(tiles, examples, strict=True):
             verdict = judge_tile(tile, prepared, first)
             adaptation.add(tile, verdict)
-            lines = self._lines.add(tile, verdict.warp, verdict.findings)
+            lines = self._find_lines(tile, verdict, verdict.findings)
             judged.append(Judged(tile, verdict.findings + lines, verdict.heat))
         return judged
 
