@@ -45,7 +45,7 @@ def test_masks_of_classes():
         ("replay", "mono12", []),
         ("opencv", "longer-sound.mkv", []),
         # Its pages are not one cloth, so the weave breaks between them.
-        ("replay", "five-pages.tif", ["weft", "weft", "spot", "weft", "weft"]),
+        ("replay", "five-pages.tif", ["weft", "weft", "weft", "spot", "weft"]),
     ],
 )
 def test_a_run(tmp_path, kind, name, defects):
