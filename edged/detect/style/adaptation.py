@@ -52,13 +52,20 @@ class Adaptation:
     """Refits, warm, to unflagged cells of the last tiles, and holds the false-alarm rate."""
 
     def __init__(
-        self, style: Style, settings: Settings, columns: int, peaks: Floats | None = None
+        self,
+        style: Style,
+        settings: Settings,
+        columns: int,
+        peaks: Floats | None = None,
+        caution: float = 1,
     ) -> None:
-        """`peaks` are those of an earlier run with this style."""
+        """`peaks` are those of an earlier run with this style. `caution` raises its level."""
+        self._caution = caution
         # Shrunk cloth has fewer cells to flag, but also fewer to learn from. So that is left out.
         pixels = settings.tile_lines * columns
         self._calibrator = Calibrator(settings.false_alarms_per_tile, pixels, peaks)
-        self.style = replace(style, level=self._calibrator.level, pinhole_px=settings.pinhole_px)
+        level = caution * self._calibrator.level
+        self.style = replace(style, level=level, pinhole_px=settings.pinhole_px)
         self._pool: deque[Sample] = deque(maxlen=Learning.POOL_CELLS // Learning.SAMPLES_PER_TILE)
         self._tiles = 0
         self._earlier = deque([self.style], maxlen=settings.in_flight)
@@ -147,7 +154,7 @@ class Adaptation:
 
     def configure(self, settings: Settings) -> None:
         self._calibrator.aim_at(settings.false_alarms_per_tile)
-        level = self._calibrator.level
+        level = self._caution * self._calibrator.level
         self._amend(lambda style: replace(style, level=level, pinhole_px=settings.pinhole_px))
 
     def _amend(self, change: Callable[[Style], Style]) -> None:
@@ -155,7 +162,7 @@ class Adaptation:
         self._earlier = deque(map(change, self._earlier), maxlen=self._earlier.maxlen)
 
     def _refit(self, tile: Tile) -> None:
-        style = replace(self.style, level=self._calibrator.update())
+        style = replace(self.style, level=self._caution * self._calibrator.update())
         sample, zones = Sample.join(self._pool), zone_count(round(tile.columns / style.weave.zoom))
         if len(sample) >= Texture.SAMPLES * 3 // 4:
             norms = fit_norms(sample, zones, style.channels)

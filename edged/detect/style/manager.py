@@ -239,7 +239,9 @@ class StyleManager:
             tiles, self.network, settings.pinhole_px, settings.budget(columns), settings.method
         )
         self._check_marks(style, tiles[-1])
-        adaptation = Adaptation(style.with_marks(self.marks), settings, columns)
+        # A stand-in is never taught again from more cloth, so it stays as cautious as it began.
+        caution = Learning.FIRST_CAUTION if state is State.MISMATCHED else 1
+        adaptation = Adaptation(style.with_marks(self.marks), settings, columns, caution=caution)
         self._enter(state, adaptation)
         first = replace(adaptation.style, level=adaptation.style.level * Learning.FIRST_CAUTION)
         judged = []
