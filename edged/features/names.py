@@ -8,8 +8,8 @@ MODEL_NAME = "vgg16-1"
 NAME_KEY = "edged.model"
 # The channels kept in each layer, of VGG16's 64.
 DEPTHS = {"conv1_2": (16, 32)}
-# Of the first layer's, a new style uses only this many. With 4, faint faults are missed.
-FIRST_CHANNELS = 8
+# Of the first layer's, a new style uses only this many. With 8, good cloth has stopped a loom.
+FIRST_CHANNELS = 12
 # VGG16 unpruned, which only the published methods use: its layers, and their torchvision numbers.
 DEEP = "deep"
 LAYERS = {

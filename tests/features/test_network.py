@@ -77,8 +77,8 @@ def test_the_channels_that_are_kept_best_tell_what_a_spot_does_to_the_features()
         )
         return after - before
 
-    kept, whole, first = map(change, [(), range(16), range(8)])
-    assert len(network().first_channels) == 8
+    kept, whole, first = map(change, [(), range(16), range(12)])
+    assert len(network().first_channels) == 12
     assert 0 < np.linalg.norm(kept - whole) < np.linalg.norm(first - whole)
 
 

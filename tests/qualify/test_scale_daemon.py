@@ -11,10 +11,10 @@ import numpy as np
 import psutil
 import pytest
 import zmq
-from edged.panel.access import OWN_HEADER
 
 from edged.config import load_config
 from edged.simulator import Cloth, Loom
+from edged.web.access import OWN_HEADER
 from tests.qualify.scale import USUAL_DEFECTS, timed, write_journal
 from tests.support.daemon import edged, free_port, replay, running, save, write_config
 
