@@ -67,6 +67,17 @@ def _is_behind(archive: Archive, state_dir: Path) -> bool:
     return head.resume_after(progress.journal, progress.seq) < head.last_seq
 
 
+def events_behind(config: Config) -> int:
+    """About how many events `open_archive` would have to take in first."""
+    path, head = config.state_dir.absolute() / FILE_NAME, read_head(config.state_dir)
+    if path.exists():
+        with explained(path), snapshot(path, FORMAT) as db:
+            if format_of(db, path, FORMAT):
+                progress = Archive(db, config).progress
+                return head.last_seq - head.resume_after(progress.journal, progress.seq)
+    return head.last_seq
+
+
 @contextmanager
 def open_archive(config: Config, *, for_trial: bool = False) -> Iterator[Archive]:
     """The records with every journalled event in them. Changes made to them here are not kept."""
