@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 from edged.features.graphs import feature_graph, read_model
-from edged.features.layers import narrowed, needed_channels
 from edged.features.providers import ENGINES, engine_folder, load_session, prepare_gpu
 
 
@@ -21,8 +20,7 @@ def _build(model: Path) -> None:
     with (ENGINES / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # Every inspector asks, and one builds.
         prepare_gpu("tensorrt")
-        layers = read_model(model).layers
-        graph, _ = feature_graph(narrowed(layers, needed_channels(layers)), "fp16")
+        graph, _ = feature_graph(read_model(model).narrow, "fp16")
         engine_folder(graph).mkdir(exist_ok=True)
         load_session(graph, "tensorrt")
 

@@ -6,6 +6,7 @@ its sd. They pad it at the sides only, so it must come with the lines above and 
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,7 +18,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from onnx import TensorProto, helper, numpy_helper
 
 from edged.errors import EdgedError
-from edged.features.layers import Layer, activation_ranges
+from edged.features.layers import Layer, activation_ranges, narrowed, needed_channels
 from edged.features.names import MODEL_NAME, NAME_KEY
 from edged.util.arrays import Floats, Pixels, bands
 
@@ -45,6 +46,16 @@ _TINY = 1e-7
 class Model:
     name: str
     layers: list[Layer]
+
+    @cached_property
+    def first_channels(self) -> tuple[int, ...]:
+        """Those of the first layer that a new style gets."""
+        return needed_channels(self.layers)
+
+    @cached_property
+    def narrow(self) -> list[Layer]:
+        """The layers with only `first_channels`."""
+        return narrowed(self.layers, self.first_channels)
 
 
 def load_file(path: Path) -> onnx.ModelProto:

@@ -28,7 +28,7 @@ from edged.features.graphs import (
     read_model,
     saliency_graph,
 )
-from edged.features.layers import narrowed, needed_channels
+from edged.features.layers import narrowed
 from edged.features.names import LAYERS, MODEL_NAME, NAME_KEY, model_path, stride
 from edged.features.providers import (
     PROVIDERS,
@@ -78,13 +78,12 @@ class Network:
         self._peak_session = lru_cache(8)(self._load_peaks)
         self._saliency_session = lru_cache(2)(self._load_saliency)
         self._model = read_model(path := model_path(folder, "conv1_2"))
-        self.name, self.first_channels = self._model.name, needed_channels(self._model.layers)
-        self._narrow = narrowed(self._model.layers, self.first_channels)
+        self.name, self.first_channels = self._model.name, self._model.first_channels
         candidates = list(PROVIDERS) if provider == "auto" else [provider]
         refusal = ""
         for self.provider in candidates:
             self._precision = precision or ("int8" if self.provider == "cpu" else "fp16")
-            self._graph, self._steps = feature_graph(self._narrow, self._precision)
+            self._graph, self._steps = feature_graph(self._model.narrow, self._precision)
             try:
                 if self.provider != "cpu":
                     prepare_gpu(self.provider)
@@ -171,7 +170,7 @@ class Network:
     def _run_on(self, provider: str) -> None:
         session = load_session(self._graph, provider)
         if provider != "cpu":
-            check_features(session, provider, self._narrow, self._steps)
+            check_features(session, provider, self._model.narrow, self._steps)
         if provider == "cuda":
             check_scoring(provider, self._precision)
         self._session, self.running_on = session, provider

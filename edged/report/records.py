@@ -46,7 +46,7 @@ def catch_up(
     goes_on: Callable[[], bool] = lambda: True,
 ) -> Archive:
     """A page of events at a time, so that several processes can do it at once."""
-    while goes_on() and (_is_behind(Archive(db, config), config.state_dir) or status):
+    while goes_on() and (_behind(Archive(db, config), config.state_dir) or status):
         with db:
             db.execute("BEGIN IMMEDIATE")
             archive = Archive(db, config)
@@ -62,20 +62,19 @@ def catch_up(
     return Archive(db, config)
 
 
-def _is_behind(archive: Archive, state_dir: Path) -> bool:
+def _behind(archive: Archive, state_dir: Path) -> int:
     head, progress = read_head(state_dir), archive.progress
-    return head.resume_after(progress.journal, progress.seq) < head.last_seq
+    return max(head.last_seq - head.resume_after(progress.journal, progress.seq), 0)
 
 
 def events_behind(config: Config) -> int:
     """About how many events `open_archive` would have to take in first."""
-    path, head = config.state_dir.absolute() / FILE_NAME, read_head(config.state_dir)
+    path = config.state_dir.absolute() / FILE_NAME
     if path.exists():
         with explained(path), snapshot(path, FORMAT) as db:
             if format_of(db, path, FORMAT):
-                progress = Archive(db, config).progress
-                return head.last_seq - head.resume_after(progress.journal, progress.seq)
-    return head.last_seq
+                return _behind(Archive(db, config), config.state_dir)
+    return read_head(config.state_dir).last_seq
 
 
 @contextmanager
@@ -107,7 +106,7 @@ def _in_place(path: Path, config: Config, stack: ExitStack, for_trial: bool) -> 
 def _unchanged(path: Path, config: Config, stack: ExitStack, for_trial: bool) -> Archive:
     copy = stack.enter_context(closing(connect(None)))
     if path.exists() and format_of(db := stack.enter_context(snapshot(path, FORMAT)), path, FORMAT):
-        if not (for_trial or _is_behind(stored := Archive(db, config), config.state_dir)):
+        if not (for_trial or _behind(stored := Archive(db, config), config.state_dir)):
             return stored
         db.backup(copy)
     return catch_up(copy, config)

@@ -52,36 +52,39 @@ class _Line:
 
 
 class LineFinder:
-    def __init__(
-        self, mm_per_line: float, budget: float, window_mm: float = Lines.WINDOW_MM
-    ) -> None:
-        self.budget = budget
-        """False alarms a pixel. Calm cloth does not lower the level, since a line stops a loom."""
+    def __init__(self, mm_per_line: float, window_mm: float = Lines.WINDOW_MM) -> None:
         bands = np.clip(window_mm / mm_per_line / Lines.BAND_LINES, *Lines.WINDOW_BANDS)
-        self._bands: deque[_Band] = deque(maxlen=round(bands))
+        self.window_bands = round(bands)
+        self._bands: deque[_Band] = deque(maxlen=self.window_bands)
         self._lines: list[_Line] = []
         self._found: list[Finding] = []
         self._resting: set[str] = set()
         """Evidence that was far from its threshold, and so sits out one search."""
-        self._last: tuple[Tile, WarpEvidence] | None = None
+        self._last: tuple[Tile, WarpEvidence, float] | None = None
         self._usual: dict[str, Floats] = {}
         """The mean score at each place, over the last `Lines.USUAL_SEARCHES`."""
         self.highest: dict[str, Floats] = {}
         """The highest score so far at each place, by the kind of evidence."""
 
-    def add(self, tile: Tile, evidence: WarpEvidence, findings: list[Finding]) -> list[Finding]:
-        """Takes tiles in order, each with what has been found in it already."""
+    def add(
+        self, tile: Tile, evidence: WarpEvidence, findings: list[Finding], budget: float
+    ) -> list[Finding]:
+        """Takes tiles in order, each with what has been found in it already.
+
+        `budget` is in false alarms a pixel. Calm cloth does not lower the level, since a line stops
+        a loom.
+        """
         if self._last and tile.first_line <= self._last[0].first_line:  # A second look.
             return []
         if self._bands and not self._follows_on(tile, evidence):
             self._bands.clear()
-        self._last, found = (tile, evidence), []
+        self._last, found = (tile, evidence, budget), []
         self._found = [each for each in self._found + findings if each.score >= 1][-_MOST_KEPT:]
         for number, band in enumerate(self._cut(tile, evidence, findings), 1):
             self._bands.append(band)
             last = band.bottom == tile.first_line + tile.count
             if len(self._bands) == self._bands.maxlen and (last or number % 2 == 0):
-                found += self._search(tile, evidence)
+                found += self._search(tile, evidence, budget)
         return found
 
     def finish(self) -> list[Finding]:
@@ -97,9 +100,8 @@ class LineFinder:
             return sizes, evidence.zoom, tile.edges.width
 
         assert self._last
-        return self._bands[-1].bottom == tile.first_line and form(*self._last) == form(
-            tile, evidence
-        )
+        same = form(*self._last[:2]) == form(tile, evidence)
+        return self._bands[-1].bottom == tile.first_line and same
 
     def _cut(self, tile: Tile, evidence: WarpEvidence, findings: list[Finding]) -> Iterator[_Band]:
         step = Lines.STEP_PX * evidence.zoom
@@ -127,12 +129,14 @@ class LineFinder:
             own = {name: values[:, n] for name, values in parts.items()}
             yield _Band(int(lines[n]), int(lines[n + 1]), own, watched)
 
-    def _search(self, tile: Tile, evidence: WarpEvidence) -> list[Finding]:
+    def _search(self, tile: Tile, evidence: WarpEvidence, budget: float) -> list[Finding]:
         top = self._bands[0].top
         self._lines = [line for line in self._lines if line.bottom > top]
         self._found = [each for each in self._found if each.bottom > top]
         names, self._resting = [name for name in evidence.parts if name not in self._resting], set()
-        candidates = [(*each, name) for name in names for each in self._try(name, tile, evidence)]
+        candidates = [
+            (*each, name) for name in names for each in self._try(name, tile, evidence, budget)
+        ]
         sure = [c.mean() for score, c, _, name in candidates if score >= LINES[name].sure_score]
         widest = Lines.WIDEST_FINDING_PX * evidence.zoom
         sure += [(f.left + f.right) / 2 for f in self._found if f.right - f.left <= widest]
@@ -145,7 +149,7 @@ class LineFinder:
         return findings
 
     def _try(
-        self, name: str, tile: Tile, evidence: WarpEvidence
+        self, name: str, tile: Tile, evidence: WarpEvidence, budget: float
     ) -> Iterator[tuple[float, Floats, Floats]]:
         """Each likely line's score, its column in each band, and its evidence (part, band)."""
         bands, line, step = list(self._bands), LINES[name], Lines.STEP_PX * evidence.zoom
@@ -160,7 +164,7 @@ class LineFinder:
         best = strengths.max(axis=0)
 
         shortness = max(Lines.FULL_LENGTH_PX / (len(bands) * band_px), 1) ** Lines.SHORTNESS_POWER
-        level = level_for(self.budget, evidence.zoom) ** line.level_power
+        level = level_for(budget, evidence.zoom) ** line.level_power
         threshold = line.threshold * level * shortness * evidence.rises.get(name, 1)
         scores = best * watched / (_nearby(best, watched) * threshold)
         left, right = (int((tile.left + x) / step) for x in (tile.body_px.start, tile.body_px.stop))
@@ -238,18 +242,16 @@ class RunningLineFinder:
     """For a loom. A coarse weave has few picks in the usual window, so it gets a longer one too."""
 
     def __init__(self, mm_per_line: float) -> None:
-        self._usual, self._longest = (
-            LineFinder(mm_per_line, 1, window_mm) for window_mm in (Lines.WINDOW_MM, math.inf)
-        )
+        self._usual, self._longest = LineFinder(mm_per_line), LineFinder(mm_per_line, math.inf)
 
     def add(
         self, tile: Tile, evidence: WarpEvidence, findings: list[Finding], budget: float
     ) -> list[Finding]:
-        self._usual.budget = self._longest.budget = budget
-        lines = self._usual.add(tile, evidence, findings)
-        if evidence.zoom >= Lines.COARSE_ZOOM:
+        lines = self._usual.add(tile, evidence, findings, budget)
+        longer = self._longest.window_bands > self._usual.window_bands
+        if longer and evidence.zoom >= Lines.COARSE_ZOOM:
             sure = [each for each in lines if not each.doubtful]
-            lines += self._longest.add(tile, evidence, findings + sure)
+            lines += self._longest.add(tile, evidence, findings + sure, budget)
         return lines
 
 

@@ -243,7 +243,8 @@ class StyleManager:
         caution = Learning.FIRST_CAUTION if state is State.MISMATCHED else 1
         adaptation = Adaptation(style.with_marks(self.marks), settings, columns, caution=caution)
         self._enter(state, adaptation)
-        first = replace(adaptation.style, level=adaptation.style.level * Learning.FIRST_CAUTION)
+        level = adaptation.style.level * Learning.FIRST_CAUTION / caution
+        first = replace(adaptation.style, level=level)
         judged = []
         for tile, prepared in zip(tiles, examples, strict=True):
             verdict = judge_tile(tile, prepared, first)

@@ -11,7 +11,7 @@ from edged.cloth.strips import HALO, Strip
 from edged.config import Camera
 from edged.config.schema.loom import MOST_INSPECTORS
 from edged.daemon.grabber import HEADROOM
-from edged.detect.decide.lines import LineFinder
+from edged.detect.decide.lines import RunningLineFinder
 from edged.detect.detector import inspect_tile
 from edged.detect.params import Learning
 from edged.detect.settings import Settings
@@ -47,7 +47,7 @@ def measure_cost(pixels: Pixels, network: Network, settings: Settings) -> Cost:
     budget = settings.budget(examples[0].columns)
     style, _ = learn(examples, network, settings.pinhole_px, budget, settings.method)
     adaptation = Adaptation(style, settings, examples[0].columns)
-    finder, times = LineFinder(settings.mm_per_line, budget), []
+    finder, times = RunningLineFinder(settings.mm_per_line), []
     for number in range(Learning.FIRST_TILES, Learning.FIRST_TILES + _TIMED_TILES):
         start = time.perf_counter()
         tile = flattener.flatten(strip(number))
@@ -55,7 +55,7 @@ def measure_cost(pixels: Pixels, network: Network, settings: Settings) -> Cost:
         verdict = inspect_tile(tile, adaptation.style, network)
         inspected = time.perf_counter()
         adaptation.add(tile, verdict)
-        finder.add(tile, verdict.warp, verdict.findings)
+        finder.add(tile, verdict.warp, verdict.findings, budget)
         times.append(np.diff([start, flattened, inspected, time.perf_counter()]))
     return Cost(*map(float, np.mean(times, axis=0) / count))
 

@@ -168,17 +168,13 @@ def cut(pixels: Pixels, tile_lines: int = TILE_LINES) -> list[Tile]:
 def _gather(
     tiles: list[Tile], verdicts: Iterator[Verdict], settings: Settings, level: float, budget: float
 ) -> Result:
-    tracker, bars, lines, peak = (
-        Tracker(settings),
-        BarFinder(),
-        LineFinder(settings.mm_per_line, budget),
-        0.0,
-    )
+    tracker, bars, lines = Tracker(settings), BarFinder(), LineFinder(settings.mm_per_line)
+    peak = 0.0
     parts: dict[Track, list[Finding]] = {}
     for tile, verdict in zip(tiles, verdicts, strict=True):
         peak = max(peak, verdict.peak / level)
         findings = verdict.findings + bars.add(tile, verdict.light)
-        findings += lines.add(tile, verdict.warp, verdict.findings)
+        findings += lines.add(tile, verdict.warp, verdict.findings, budget)
         if tile is tiles[-1]:
             findings += lines.finish()
         for track in tracker.add(with_shades(findings, tile), tile.first_line + tile.count):

@@ -95,9 +95,9 @@ def _would_stop(mark: Mark, rises: dict[str, float]) -> bool:
 def _line_scores(
     tiles: Sequence[Tile], verdicts: Sequence[Verdict], settings: Settings
 ) -> dict[str, Floats]:
-    finder = LineFinder(settings.mm_per_line, picture_budget(tiles))
+    finder, budget = LineFinder(settings.mm_per_line), picture_budget(tiles)
     for tile, verdict in zip(tiles, verdicts, strict=True):
-        finder.add(tile, verdict.warp, verdict.findings)
+        finder.add(tile, verdict.warp, verdict.findings, budget)
     finder.finish()
     return finder.highest
 
