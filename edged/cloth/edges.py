@@ -86,9 +86,14 @@ def _middle(rows: Floats) -> Floats:
     return np.asarray(ranked[..., (count - 1) // 2] + ranked[..., count // 2]) / 2
 
 
+def _usual_high(values: Floats) -> float:
+    """What the cloth reaches, even if it fills only a quarter of the width."""
+    return float(np.sort(values)[len(values) * 4 // 5])
+
+
 def _blank_margin(texture: Floats, level: Floats) -> int:
     """Width of a backlight or a black backing at the left."""
-    woven = texture > np.sqrt(BLANK_SHARE) * np.quantile(texture, 0.8)
+    woven = texture > np.sqrt(BLANK_SHARE) * _usual_high(texture)
     if not woven.any():
         return 0
     margin = int(woven.argmax())
@@ -104,7 +109,7 @@ def _blank_margin(texture: Floats, level: Floats) -> int:
 
 def _dark_margin(grey: Floats, texture: Floats, level: Floats) -> int:
     """Width of a dark background at the left, whose noise can rival a fine weave."""
-    margin = int(np.argmax(level > np.quantile(level, 0.8) / 2))
+    margin = int(np.argmax(level > _usual_high(level) / 2))
     if margin < NARROWEST_ROLLER or len(grey) < BLOCK or margin + 2 * BLOCK > len(level):
         return 0
     outside, inside = slice(margin - SHADOW), slice(margin + BLOCK, margin + WIDEST_SELVEDGE)

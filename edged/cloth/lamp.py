@@ -1,5 +1,7 @@
 """Tells the light from the cloth: across the width, and from line to line."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy import ndimage
 
@@ -90,13 +92,18 @@ def _beyond(level: Floats, reach: int) -> float:
     first, usual = level[:reach], float(np.sort(level)[len(level) // 2])
     if len(first) < reach:
         return usual
-    basis = _basis(np.linspace(0, 1, reach), 2)
-    curve = basis @ np.linalg.lstsq(basis, first)[0]
+    curve = _parabola_fit(reach) @ first
     # How much of the variance a smooth curve explains, and how much the best single step does.
     before = np.arange(1, reach)
     by_step = np.cumsum(first - first.mean())[:-1] ** 2 / (before * (reach - before))
     fades = curve.var() > by_step.max() and np.ptp(curve) > abs(curve[0] - usual) / 2
     return float(curve[0]) if fades else usual
+
+
+@lru_cache(8)
+def _parabola_fit(length: int) -> Floats:
+    basis = _basis(np.linspace(0, 1, length), 2)
+    return np.asarray(basis @ np.linalg.pinv(basis))
 
 
 class Joints:

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import cv2
 import numpy as np
@@ -73,14 +73,14 @@ class Tile:
     def own_lines(self) -> slice:
         return slice(self.above, self.above + self.count)
 
-    @property
+    @cached_property
     def body(self) -> slice:
         """The columns of cells that no selvedge reaches."""
         cells = self.width // CELL
         widest = min(round(WIDEST_SELVEDGE / self.zoom) // CELL, cells // 3)
         return slice(widest * self.edges.left_in_view, cells - widest * self.edges.right_in_view)
 
-    @property
+    @cached_property
     def body_px(self) -> slice:
         return slice(self.body.start * CELL, self.body.stop * CELL)
 

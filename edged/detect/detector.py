@@ -1,6 +1,7 @@
 """Scores one tile against a style: prepare, measure, decide. This is all that an inspector does."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from edged.cloth.strips import CELL
 from edged.cloth.tiles import Tile
 from edged.detect import params
-from edged.detect.decide.channels import TEXTURE, Channels, read_channels
+from edged.detect.decide.channels import TEXTURE, Channels, Trust, read_channels
 from edged.detect.decide.findings import Finding, find, hole_findings
 from edged.detect.decide.lines import WarpEvidence
 from edged.detect.decide.norms import deviations
@@ -40,8 +41,8 @@ class Verdict:
     heat: Pixels
     """The score of each cell of its own lines, in hundredths, as far as a byte goes."""
     warp: WarpEvidence
-    ridges: Floats
-    """The thin lines in its selvedges."""
+    ridges: Floats | None
+    """The thin lines in the selvedges of running cloth."""
 
 
 def inspect_tile(tile: Tile, style: Style, network: Network) -> Verdict:
@@ -52,6 +53,7 @@ def judge_tile(
     tile: Tile, prepared: Prepared, style: Style, samples: int = Learning.SAMPLES_PER_TILE
 ) -> Verdict:
     """The verdict is in the camera's own pixels, whatever the working scale."""
+    prepared = _with_selvedges(prepared, style)
     values, scores = channel_scores(prepared, style)
     worst = scores.max(axis=0)
     highest = worst[prepared.own_rows]
@@ -72,7 +74,7 @@ def judge_tile(
             heat, (tile.width // CELL, -(-tile.count // CELL)), None, 0, 0, cv2.INTER_NEAREST
         ),
         _warp_evidence(prepared, style),
-        selvedge_ridges(prepared),
+        None if tile.still or style.lanes.ridges is None else selvedge_ridges(prepared),
     )
 
 
@@ -80,20 +82,21 @@ def measure(prepared: Prepared, learned: dict[str, Learned]) -> Maps:
     """The maps of every scorer that has learned this cloth."""
     maps: Maps = {}
     for name, knowledge in learned.items():
-        earlier, selvedges = prepared.measured_with.get(name, (None, prepared.selvedges))
-        same = earlier is knowledge and np.array_equal(selvedges, prepared.selvedges)
-        if earlier is None or (scorer(name).refit and not same):
-            prepared.measured[name] = scorer(name).measure(prepared, knowledge)
-            prepared.measured_with[name] = knowledge, prepared.selvedges
-        maps |= prepared.measured[name]
+        inputs = (knowledge, prepared.selvedges.tobytes()) if scorer(name).refit else ()
+        maps |= prepared.once(name, partial(scorer(name).measure, prepared, knowledge), *inputs)
     return maps
+
+
+def channel_values(prepared: Prepared, maps: Maps, channels: Channels) -> tuple[Floats, Trust]:
+    inputs = channels, prepared.selvedges.tobytes(), *maps.values()
+    return prepared.once("channels", lambda: read_channels(maps, channels, prepared), *inputs)
 
 
 def channel_scores(prepared: Prepared, style: Style) -> tuple[Floats, Floats]:
     """Each channel's values, and their scores, as (channel, row, column)."""
     tile, channels = prepared.tile, style.channels
-    prepared = replace(prepared, selvedges=style.lanes_in(tile).selvedges(tile))
-    values, trust = read_channels(measure(prepared, style.learned), channels, prepared)
+    prepared = _with_selvedges(prepared, style)
+    values, trust = channel_values(prepared, measure(prepared, style.learned), channels)
     scores = deviations(values, trust, style.norms, channels, prepared)
     scores *= (1 / (style.thresholds * np.float32(style.level)))[:, None, None]
     if style.weave.pattern:
@@ -109,6 +112,10 @@ def channel_scores(prepared: Prepared, style: Style) -> tuple[Floats, Floats]:
         _clear_around_holes(scores, prepared, channels)
     style.lanes.excuse(scores, style.channel_names, tile, prepared.rows.start)
     return values, scores
+
+
+def _with_selvedges(prepared: Prepared, style: Style) -> Prepared:
+    return replace(prepared, selvedges=style.lanes_in(prepared.tile).selvedges(prepared.tile))
 
 
 def _clear_around_steps(scores: Floats, prepared: Prepared, channels: Channels) -> None:
@@ -143,9 +150,9 @@ def warm_up(method: Options, network: Network) -> None:
 
 def _warp_evidence(prepared: Prepared, style: Style) -> WarpEvidence:
     tile = prepared.tile
-    counted = (prepared.measured.get(name, {}) for name in METHODS[style.weave.method.name].scorers)
-    maps = {name: each for maps in counted for name, each in maps.items()}
-    watched = ~(style.lanes_in(tile).selvedges(tile) | style.lanes.accepted(tile))
+    counted = METHODS[style.weave.method.name].scorers
+    maps = measure(prepared, {name: it for name, it in style.learned.items() if name in counted})
+    watched = ~(prepared.selvedges | style.lanes.accepted(tile))
     watched = np.repeat(watched, CELL // Lines.STEP_PX)
     parts = {name: maps[name] for name in LINES if name in maps}
     return WarpEvidence(parts, watched, tile.zoom, style.line_rises)

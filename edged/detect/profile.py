@@ -29,6 +29,8 @@ class Profile:
         return np.asarray(answer)
 
     def spread_over(self, across: Floats) -> Floats:
+        if len(self.places) == 1:
+            return self.values.repeat(len(across), axis=0)
         position = np.interp(across, self.places, np.arange(len(self.places)))
         distances = np.arange(len(self.places), dtype=np.float32)[:, None] - position.astype("f4")
         return np.asarray(np.maximum(1 - np.abs(distances), 0).T @ self.values)
@@ -59,6 +61,8 @@ def fit_profile(
     across: Floats, rows: Floats, zones: int, summary: Callable[[Floats], Floats] = medians
 ) -> Profile:
     """Summarises the rows in zones that hold equal numbers of them."""
+    if zones == 1:
+        return Profile(across.mean(keepdims=True), summary(rows)[None].astype(np.float32))
     members = np.array_split(np.argsort(_coarse(across), kind="stable"), min(zones, len(across)))
     places = np.array([across[zone].mean() for zone in members], np.float32)
     values = np.array([summary(rows.take(zone, axis=0)) for zone in members], np.float32)

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import cv2
 import numpy as np
 
 from edged.detect.params import Learning
 from edged.detect.prepare.tile import Prepared
-from edged.util.arrays import Floats, Mask
+from edged.util.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,10 @@ class Sample:
     def __len__(self) -> int:
         return len(self.across)
 
-    def take(self, rows: Mask | slice | np.ndarray) -> "Sample":
-        return Sample(self.across[rows], self.features[rows], self.channels[rows])
-
     @staticmethod
     def join(samples: Sequence["Sample"]) -> "Sample":
+        if len(samples) == 1:
+            return samples[0]
         return Sample(
             np.concatenate([sample.across for sample in samples]),
             np.concatenate([sample.features for sample in samples]),
@@ -49,14 +49,22 @@ def draw_sample(
     shape = prepared.features.raw.shape[:2]
     left = max(tile.body.start, 1)  # The outermost cells are copies.
     width = max(min(tile.body.stop, shape[1] - 1) - left, 1)
-    rng, size = np.random.default_rng(tile.first_line), (rows.stop - rows.start) * width
-    row, column = np.divmod(rng.choice(size, min(count, size), replace=False, shuffle=False), width)
-    row, column = row + rows.start, column + left
+    cells = _chosen(tile.first_line, count, rows.start, rows.stop, left, width, shape[1])
     if scores is not None:
         reach = np.ones((2 * Learning.SUSPECT_REACH_CELLS + 1,) * 2, np.uint8)
-        good = (
-            cv2.dilate((scores >= Learning.SUSPECT_SCORE).view(np.uint8), reach)[row, column] == 0
-        )
-        row, column = row[good], column[good]
-    channels = np.empty((len(row), 0), np.float32) if values is None else values[:, row, column].T
-    return Sample(tile.across()[column], prepared.features[row, column], channels)
+        suspect = cv2.dilate((scores >= Learning.SUSPECT_SCORE).view(np.uint8), reach)
+        cells = cells[suspect.take(cells) == 0]
+    values = np.empty((0, *shape), np.float32) if values is None else values
+    channels = values.reshape(len(values), shape[0] * shape[1]).take(cells, axis=1).T
+    across = tile.across()[cells % shape[1]]
+    return Sample(across, prepared.features.take(cells), channels)
+
+
+@lru_cache(Learning.MOST_TILES)
+def _chosen(
+    seed: int, count: int, top: int, bottom: int, left: int, width: int, row_length: int
+) -> np.ndarray:
+    """Random cells of a window, numbered row by row through the whole grid."""
+    rng, size = np.random.default_rng(seed), (bottom - top) * width
+    row, column = np.divmod(rng.choice(size, min(count, size), replace=False, shuffle=False), width)
+    return np.asarray((row + top) * row_length + column + left)

@@ -4,7 +4,7 @@ Those that take a picture take it as bytes, in which GREY is the cloth's mean an
 its sd. They pad it at the sides only, so it must come with the lines above and below.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -31,6 +31,8 @@ _FLOATS = {"fp16": (TensorProto.FLOAT16, np.float16), "fp32": (TensorProto.FLOAT
 _MOST_WEIGHT = 63
 # For a kernel whose response to good cloth has an sd of about 1.
 _PEAK_STEP, _PEAK_ZERO = 1 / 6, 128
+# Each channel rounds at another fraction, so that peaks do not heap up on a few values.
+_PEAK_OFFSETS = _PEAK_ZERO + np.arange(CELL**2, dtype=np.float32) / CELL**2
 _SIGNS = np.array([1, -1]).reshape(2, 1, 1, 1)
 _SIDES = [0, 1, 0, 1]
 _AVX_512 = 13  # OpenCV's number for it.
@@ -93,14 +95,27 @@ class _Chain:
     def __init__(self) -> None:
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
+        self._inputs = [
+            helper.make_tensor_value_info("pixels", TensorProto.UINT8, [1, 1, "h", "w"])
+        ]
 
     def add(self, operator: str, *constants: Any, **attributes: Any) -> None:
         inputs = [self._nodes[-1].output[0] if self._nodes else "pixels"]
         for constant in constants:
+            if isinstance(constant, str):
+                inputs.append(constant)
+                continue
             inputs.append(f"constant{len(self._constants)}")
             self._constants.append(numpy_helper.from_array(np.asarray(constant), inputs[-1]))
         result = f"{operator}{len(self._nodes)}"
         self._nodes.append(helper.make_node(operator, inputs, [result], **attributes))
+
+    def inputs_like(self, examples: dict[str, Any]) -> list[str]:
+        """Names that stand for constants, which are then given at each run."""
+        for name, example in examples.items():
+            kind = helper.np_dtype_to_tensor_dtype(example.dtype)
+            self._inputs.append(helper.make_tensor_value_info(name, kind, example.shape))
+        return list(examples)
 
     def normalise(self, precision: str) -> None:
         kind, number = _FLOATS[precision]
@@ -108,13 +123,11 @@ class _Chain:
         self.add("Sub", number(GREY))
         self.add("Mul", number(1 / STEPS_PER_SD))
 
-    def convolve(self, weight: Floats, bias: Floats, zero: int = 0, **attributes: Any) -> None:
-        """From bytes to bytes, which also does the work of a ReLU."""
-        scale = (np.abs(weight).max(axis=(1, 2, 3)) / _MOST_WEIGHT + 1e-6).astype(np.float32)
-        whole = np.rint(weight / scale[:, None, None, None]).astype(np.int8)
-        one, weights = np.float32(1), (whole, scale, np.zeros(len(scale), np.int8))
-        bias = np.rint(bias / scale).astype(np.int32)
-        self.add("QLinearConv", one, np.uint8(zero), *weights, one, np.uint8(0), bias, **attributes)
+    def convolve(self, weights: Iterable[Any], zero: int = 0, **attributes: Any) -> None:
+        """From bytes to bytes, which also does the work of a ReLU. `weights` are `_quantised`."""
+        *factors, bias = weights
+        one = np.float32(1)
+        self.add("QLinearConv", one, np.uint8(zero), *factors, one, np.uint8(0), bias, **attributes)
 
     def pad(self, left: int, right: int, value: Any) -> None:
         self.add("Pad", np.array([0, 0, 0, left, 0, 0, 0, right]), value)
@@ -126,8 +139,13 @@ class _Chain:
         self.add("Transpose", perm=_TO_NCHW)
 
     def finish(self, output: int) -> bytes:
-        pixels = helper.make_tensor_value_info("pixels", TensorProto.UINT8, [1, 1, "h", "w"])
-        return serialise(self._nodes, [pixels], output, self._constants)
+        return serialise(self._nodes, self._inputs, output, self._constants)
+
+
+def _quantised(weight: Floats, bias: Floats) -> tuple[Any, ...]:
+    scale = (np.abs(weight).max(axis=(1, 2, 3)) / _MOST_WEIGHT + 1e-6).astype(np.float32)
+    whole = np.rint(weight / scale[:, None, None, None]).astype(np.int8)
+    return whole, scale, np.zeros(len(scale), np.int8), np.rint(bias / scale).astype(np.int32)
 
 
 def serialise(
@@ -183,34 +201,46 @@ def _integer_layers(
     chain.add("Reshape", np.array([0, 1, -1, CELL]))
     chain.add("Transpose", perm=[1, 0, 2, 3])
     chain.add("Transpose", perm=_TO_NCHW)
-    chain.convolve(grouped, np.tile(first.bias / steps[0], CELL), GREY)
+    chain.convolve(_quantised(grouped, np.tile(first.bias / steps[0], CELL)), GREY)
     chain.unpack(count)
     weight = second.weight * steps[0][:, None, None] / steps[1][:, None, None, None]
     lines = _LINES_AT_ONCE
     stacked = [np.pad(weight, [(0, 0), (0, 0), (y, lines - 1 - y), (0, 0)]) for y in range(lines)]
     bias = np.tile(second.bias / steps[1], lines)
-    chain.convolve(np.concatenate(stacked), bias, pads=_SIDES, strides=[lines, 1])
+    chain.convolve(_quantised(np.concatenate(stacked), bias), pads=_SIDES, strides=[lines, 1])
     chain.unpack(len(weight))
     # The integer AveragePool is ten times slower than this.
     cell = [CELL // lines, CELL * lines]
     mean = np.ones((1, *cell)) * (steps[1] / mean_steps / CELL**2)[:, None, None, None]
-    chain.convolve(mean, np.zeros(len(mean)), group=len(mean), strides=cell)
+    chain.convolve(_quantised(mean, np.zeros(len(mean))), group=len(mean), strides=cell)
 
 
-def peak_reach(kernel: Floats) -> int:
-    """The lines that it needs above and below. Together they make whole cells."""
-    return CELL // 2 * -(-(len(kernel) - 1) // CELL)
+def peak_reach(kernel_px: int) -> int:
+    """The lines that a kernel needs above and below. Together they make whole cells."""
+    return CELL // 2 * -(-(kernel_px - 1) // CELL)
 
 
-def peak_graph(kernel: Floats, precision: Precision) -> bytes:
-    """Gives (2, columns, rows): each cell's highest response to a square kernel of odd size, and
-    to its negative."""
-    reach = peak_reach(kernel)
+def peak_inputs(kernel: Floats, precision: Precision) -> dict[str, Any]:
+    """A square kernel of odd size, as `peak_graph` takes it."""
+    reach = peak_reach(len(kernel))
     side, margin = 2 * reach // CELL + 1, reach - len(kernel) // 2
     # A cell's pixels become its channels, in and out, which suits both CPUs and GPUs.
     placed = sliding_window_view(np.pad(kernel, margin + CELL - 1), (side * CELL,) * 2)[::-1, ::-1]
     weight = placed.reshape(-1, side, CELL, side, CELL).transpose(0, 2, 4, 3, 1)
-    weight, chain = weight.reshape(CELL**2, CELL**2, side, side), _Chain()
+    weight = weight.reshape(CELL**2, CELL**2, side, side)
+    if precision != "int8":
+        return {"weight": weight.astype(_FLOATS[precision][1])}
+    parts = _quantised(weight / (STEPS_PER_SD * _PEAK_STEP), _PEAK_OFFSETS)
+    return dict(zip(("weight", "scale", "zero", "bias"), parts, strict=True))
+
+
+def peak_graph(kernel_px: int, precision: Precision) -> bytes:
+    """Gives (2, columns, rows): each cell's highest response to a kernel, and to its negative.
+
+    The kernel is an input, since every cloth has its own and loading a graph is slow.
+    """
+    reach, chain = peak_reach(kernel_px), _Chain()
+    weights = chain.inputs_like(peak_inputs(np.zeros((kernel_px, kernel_px)), precision))
     if precision != "int8":
         chain.normalise(precision)
     chain.pad(reach, reach, np.uint8(GREY) if precision == "int8" else _FLOATS[precision][1](0))
@@ -221,15 +251,13 @@ def peak_graph(kernel: Floats, precision: Precision) -> bytes:
     chain.add("Unsqueeze", np.array([0]))
     chain.add("Transpose", perm=_TO_NCHW)
     if precision == "int8":
-        # Each channel rounds at another fraction, so that peaks do not heap up on a few values.
-        offsets = _PEAK_ZERO + np.arange(CELL**2, dtype=np.float32) / CELL**2
-        chain.convolve(weight / (STEPS_PER_SD * _PEAK_STEP), offsets, GREY)
+        chain.convolve(weights, GREY)
         chain.add("Cast", to=TensorProto.FLOAT)
-        chain.add("Sub", offsets[:, None, None])
+        chain.add("Sub", _PEAK_OFFSETS[:, None, None])
         chain.add("Mul", (_PEAK_STEP * _SIGNS).astype(np.float32))
         chain.add("ReduceMax", axes=[1], keepdims=0)
     else:
-        chain.add("Conv", weight.astype(_FLOATS[precision][1]))
+        chain.add("Conv", *weights)
         chain.add("Mul", _SIGNS.astype(_FLOATS[precision][1]))
         chain.add("ReduceMax", axes=[1], keepdims=0)
         chain.add("Cast", to=TensorProto.FLOAT)

@@ -24,6 +24,7 @@ from edged.features.graphs import (
     Precision,
     feature_graph,
     peak_graph,
+    peak_inputs,
     peak_reach,
     read_model,
     saliency_graph,
@@ -60,6 +61,12 @@ class Features:
     def __getitem__(self, cells: Any) -> Floats:
         return np.asarray(self.raw[cells] * self.steps)
 
+    def take(self, cells: np.ndarray) -> Floats:
+        """The true values of cells that are numbered row by row. It is quicker than indexing."""
+        values = self.raw.reshape(-1, len(self.steps)).take(cells, axis=0).astype(np.float32)
+        values *= self.steps
+        return values
+
 
 class Network:
     """`provider` is the one chosen, which under `auto` is the best that loaded.
@@ -75,7 +82,8 @@ class Network:
         self._folder, self._loading = folder, threading.Lock()
         self._layers: dict[str, Any] = {}
         self._other_features = lru_cache(1)(self._load_features)
-        self._peak_session = lru_cache(8)(self._load_peaks)
+        self._peak_session = lru_cache(2)(self._load_peaks)
+        self._peak_inputs = lru_cache(2)(self._convert_kernel)
         self._saliency_session = lru_cache(2)(self._load_saliency)
         self._model = read_model(path := model_path(folder, "conv1_2"))
         self.name, self.first_channels = self._model.name, self._model.first_channels
@@ -134,10 +142,11 @@ class Network:
 
     def peaks(self, picture: Pixels, kernel: Floats, rows: slice = slice(None)) -> Floats:
         """(2, row, column): each cell's highest response to the kernel, and to its negative."""
-        session = self._peak_session(kernel.astype(np.float32).tobytes(), len(kernel))
-        lines = _lines(picture, rows, reach := peak_reach(kernel))
+        session = self._peak_session(side := len(kernel))
+        weights = self._peak_inputs(kernel.astype(np.float32).tobytes(), side)
+        lines = _lines(picture, rows, reach := peak_reach(side))
         parts = [
-            session.run(None, {"pixels": block})[0][:, inner].swapaxes(1, 2)
+            session.run(None, weights | {"pixels": block})[0][:, inner].swapaxes(1, 2)
             for block, inner in self._chunks(lines, -(-reach // CELL), 5 * _CPU_PIXELS)
         ]
         return np.ascontiguousarray(np.concatenate(parts, axis=2))
@@ -159,13 +168,15 @@ class Network:
         graph, steps = feature_graph(narrowed(self._model.layers, kept), self._precision)
         return load_session(graph, self._plain_provider), steps
 
-    def _load_peaks(self, kernel: bytes, side: int) -> Any:
-        weights = np.frombuffer(kernel, np.float32).reshape(side, side)
-        return load_session(peak_graph(weights, self._precision), self._plain_provider)
+    def _load_peaks(self, side: int) -> Any:
+        return load_session(peak_graph(side, self._precision), self._plain_provider, plain=True)
+
+    def _convert_kernel(self, kernel: bytes, side: int) -> dict[str, Any]:
+        return peak_inputs(np.frombuffer(kernel, np.float32).reshape(side, side), self._precision)
 
     def _load_saliency(self, features: np.dtype[Any]) -> Any:
         # Saliency lies in the features' smallest directions, which rounding would lose.
-        return load_session(saliency_graph(features), self._plain_provider, exact=True)
+        return load_session(saliency_graph(features), self._plain_provider, plain=True)
 
     def _run_on(self, provider: str) -> None:
         session = load_session(self._graph, provider)

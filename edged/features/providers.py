@@ -23,6 +23,7 @@ from edged.features.graphs import (
     as_bytes,
     feature_graph,
     peak_graph,
+    peak_inputs,
     saliency_graph,
 )
 from edged.features.layers import Layer
@@ -46,12 +47,12 @@ _LISTENING = threading.Lock()
 _MOST_DISAGREEMENT = 0.05
 
 
-def load_session(graph: bytes, provider: str, exact: bool = False) -> Any:
-    """`exact` keeps a GPU from rounding fp32, and so from its tensor cores."""
+def load_session(graph: bytes, provider: str, plain: bool = False) -> Any:
+    """`plain` keeps a GPU from rounding fp32, and from a layout that needs constant weights."""
     options = ort.SessionOptions()
     options.intra_op_num_threads = 1  # Each inspector process has one core.
     options.log_severity_level = _FATAL
-    providers, said = _with_options(provider, graph, exact), list[str]()
+    providers, said = _with_options(provider, graph, plain), list[str]()
     try:
         with _complaints(said) if provider != "cpu" else contextlib.nullcontext():
             session = ort.InferenceSession(graph, options, providers, enable_fallback=0)
@@ -113,7 +114,7 @@ def engine_folder(graph: bytes) -> Path:
     return ENGINES / hashlib.sha256(graph + ort.__version__.encode()).hexdigest()[:32]
 
 
-def _with_options(provider: str, graph: bytes, exact: bool) -> list[tuple[str, dict[str, object]]]:
+def _with_options(provider: str, graph: bytes, plain: bool) -> list[tuple[str, dict[str, object]]]:
     options: dict[str, dict[str, object]] = {
         "tensorrt": {
             # One engine for every tile shape; otherwise each new shape builds another.
@@ -128,8 +129,8 @@ def _with_options(provider: str, graph: bytes, exact: bool) -> list[tuple[str, d
         # `fuse_conv_bias`, which takes 0.3 s over it.
         "cuda": {
             "cudnn_conv_algo_search": "HEURISTIC",
-            "prefer_nhwc": 1,
-            "use_tf32": int(not exact),
+            "prefer_nhwc": int(not plain),
+            "use_tf32": int(not plain),
         },
     }
     names = ["tensorrt", "cuda"] if provider == "tensorrt" else [provider]
@@ -145,19 +146,21 @@ def unavailable(provider: str, cause: str) -> EdgedError:
 
 
 def check_features(session: Any, provider: str, layers: Sequence[Layer], steps: Floats) -> None:
-    _compare(session, provider, feature_graph(layers, "fp32")[0], _picture(), steps)
+    exact = _on_cpu(feature_graph(layers, "fp32")[0], _picture())
+    _compare(session, provider, _picture(), exact, steps)
 
 
 def check_scoring(provider: str, precision: Precision) -> None:
     rng = np.random.default_rng(0)
     kernel = rng.normal(0, 1 / 21, (21, 21))
-    peaks = load_session(peak_graph(kernel, precision), provider)
-    _compare(peaks, provider, peak_graph(kernel, "fp32"), _picture())
+    exact = _on_cpu(peak_graph(len(kernel), "fp32"), _picture() | peak_inputs(kernel, "fp32"))
+    peaks = load_session(peak_graph(len(kernel), precision), provider, plain=True)
+    _compare(peaks, provider, _picture() | peak_inputs(kernel, precision), exact)
     shapes = {"usual": (64, 32), "directions": (32, 32), "weights": (16, 32), "starts": (8, 1)}
     inputs: dict[str, Any] = {name: rng.random(shape, np.float32) for name, shape in shapes.items()}
     inputs["features"] = rng.integers(0, 255, (16, 64, 32), np.uint8)
     graph = saliency_graph(inputs["features"].dtype)
-    _compare(load_session(graph, provider, exact=True), provider, graph, inputs)
+    _compare(load_session(graph, provider, plain=True), provider, inputs, _on_cpu(graph, inputs))
 
 
 def _picture() -> dict[str, Any]:
@@ -165,10 +168,13 @@ def _picture() -> dict[str, Any]:
     return {"pixels": as_bytes(noise, STEPS_PER_SD)[None, None]}
 
 
+def _on_cpu(graph: bytes, inputs: dict[str, Any]) -> Floats:
+    return np.asarray(load_session(graph, "cpu").run(None, inputs)[0])
+
+
 def _compare(
-    session: Any, provider: str, exact: bytes, inputs: dict[str, Any], steps: Floats | float = 1
+    session: Any, provider: str, inputs: dict[str, Any], expected: Floats, steps: Floats | float = 1
 ) -> None:
-    [expected] = load_session(exact, "cpu").run(None, inputs)
     try:
         error = np.linalg.norm(session.run(None, inputs)[0] * steps - expected)
     except Exception as failure:  # onnxruntime's errors share no base class.

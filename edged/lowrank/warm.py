@@ -12,11 +12,12 @@ import numpy as np
 
 from edged.util.arrays import Floats
 
-COLD_PASSES = 5
 NEWTON_STEPS, _FITTING_STEPS = 4, 2
 # Multiples of a median sample's saliency, close together where most samples and thresholds lie.
 _STARTS = np.array([0.5, 0.8, 1.2, 1.8, 2.9, 5, 10, 28])
 _EIGENVALUE_FLOOR = 1e-10
+# Shares of the shrinkage that a sample would have with no slack at all.
+_TRIED_SHRINKAGES = np.geomspace(1e-2, 1, 128)
 
 
 class Tangents(NamedTuple):
@@ -45,8 +46,9 @@ class Subspace:
 
     def saliency(self, samples: Floats) -> Floats:
         """The length of each sample's column of E."""
-        along = samples @ self.directions.astype(samples.dtype)
-        return self.sparsity * _shrinkage(along, self.slack, self.sparsity)
+        along = self.directions.T.astype(samples.dtype) @ samples.T
+        slack = self.slack.astype(samples.dtype)[:, None]
+        return self.sparsity * _shrinkage(along, slack, self.sparsity)
 
     def tangents(self, scale: float = 1) -> Tangents:
         """For samples that are yet to be divided by `scale`."""
@@ -63,29 +65,42 @@ class Subspace:
     def errors(self, samples: Floats) -> Floats:
         """Each sample's column of E."""
         along = samples @ self.directions
-        shrinkage = _shrinkage(along, self.slack, self.sparsity)[:, None]
+        shrinkage = self.saliency(samples)[:, None] / self.sparsity
         errors: Floats = (along * shrinkage / (self.slack + shrinkage)) @ self.directions.T
         return errors
 
 
 def fit_subspace(
-    samples: Floats, sparsity: float, warm: Subspace | None = None, passes: int | None = None
+    samples: Floats, sparsity: float, warm: Subspace | None = None, passes: int = 1
 ) -> Subspace:
-    """`sparsity` is lambda. One pass is enough from the fit of similar samples."""
+    """`sparsity` is lambda. Each pass halves the error, which starts at a few percent."""
     gram = (samples.T @ samples).astype(np.float64)
     if not np.trace(gram) > 0:
         raise ValueError("the samples have no variance")
-    root, inverse_root = _power(gram, 0.5), _power(gram, -0.5)
-    subspace = _weighted(root, np.eye(len(gram)) if warm is None else warm.weights, sparsity)
-    for _ in range(passes or (COLD_PASSES if warm is None else 1)):
+    energies, axes = _eigen(gram)
+    root, inverse_root = ((axes * energies**power) @ axes.T for power in (0.5, -0.5))
+    if warm is None:
+        shares = _even_weights(energies, len(samples), sparsity)
+        subspace = Subspace((axes * shares) @ axes.T, axes, energies * shares, sparsity)
+    else:
+        subspace = _weighted(root, warm.weights, sparsity)
+    for _ in range(passes):
         along = subspace.directions.T.astype(samples.dtype) @ samples.T
-        slack = subspace.slack.astype(samples.dtype)
-        along /= slack[:, None] + _shrinkage(along.T, slack, sparsity, _FITTING_STEPS)
+        slack = subspace.slack.astype(samples.dtype)[:, None]
+        along /= slack + _shrinkage(along, slack, sparsity, _FITTING_STEPS)
         back = inverse_root @ subspace.directions * subspace.slack
         weights = _power(back @ (along @ along.T) @ back.T, 0.25)
         subspace = _weighted(root, weights, sparsity)
     some = samples[:: max(len(samples) // 256, 1)]
     return replace(subspace, usual=float(np.median(subspace.saliency(some))))
+
+
+def _even_weights(energies: Floats, count: int, sparsity: float) -> Floats:
+    """Along each principal axis: the exact answer if all samples were equally salient."""
+    tried = _TRIED_SHRINKAGES[:, None] * np.sqrt(energies.sum() / count) / sparsity
+    weights = 2 * energies / (tried + np.hypot(tried, 2 * energies))
+    lengths = (energies / (energies * weights + tried) ** 2).sum(axis=1) / count
+    return np.asarray(weights[np.argmin(np.abs(np.log(lengths / sparsity**2)))])
 
 
 def _weighted(root: Floats, weights: Floats, sparsity: float) -> Subspace:
@@ -105,9 +120,8 @@ def _power(matrix: Floats, exponent: float) -> Floats:
 
 
 def _shrinkage(along: Floats, slack: Floats, sparsity: float, steps: int = NEWTON_STEPS) -> Floats:
-    """Per row y, the t >= 0 at which |y / (slack + t)| falls to `sparsity`, by Newton's method."""
-    squares = np.ascontiguousarray((along * along).T)
-    slack = slack.astype(along.dtype)[:, None]
+    """Per column y, the t >= 0 at which |y / (slack + t)| is `sparsity`, by Newton's method."""
+    squares = along * along
     # No one direction alone may exceed it, which gives a start just below the answer.
     shrinkage: Floats = (np.sqrt(squares) / sparsity - slack).max(axis=0, initial=0)
     for _ in range(steps):

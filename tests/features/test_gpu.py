@@ -68,7 +68,7 @@ def test_no_node_is_left_to_the_cpu(monkeypatch):
     monkeypatch.setattr(ort, "SessionOptions", lambda: strict)
     layers = read_model(model_path(ensure_models(), "conv1_2")).layers
     load_session(feature_graph(layers, "fp16")[0], "cuda")
-    load_session(peak_graph(noise(21, 21), "fp16"), "cuda")
+    load_session(peak_graph(21, "fp16"), "cuda", plain=True)
     load_session(saliency_graph(np.dtype(np.uint8)), "cuda")
 
 

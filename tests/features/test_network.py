@@ -1,4 +1,5 @@
 import ctypes.util
+from dataclasses import replace
 
 import numpy as np
 import onnxruntime as ort
@@ -9,7 +10,7 @@ from scipy import signal
 from edged.errors import EdgedError
 from edged.features import providers
 from edged.features.export import export
-from edged.features.graphs import as_bytes, peak_graph
+from edged.features.graphs import as_bytes, feature_graph, read_model
 from edged.features.layers import GREY_MEAN, GREY_SD, grey_layers
 from edged.features.names import DEPTHS, model_path
 from edged.features.network import Network
@@ -119,6 +120,8 @@ def test_a_gpu_that_auto_leaves_unused_is_explained(tmp_path, monkeypatch):
 
 
 def test_other_weights_get_another_engine():
-    graphs = [peak_graph(np.full((5, 5), weight), "fp16") for weight in (1, 1, 1.1)]
+    first, second = read_model(model_path(ensure_models(), "conv1_2")).narrow
+    models = ([first, replace(second, weight=second.weight * gain)] for gain in (1, 1, 1.1))
+    graphs = [feature_graph(layers, "fp16")[0] for layers in models]
     first, same, other = map(providers.engine_folder, graphs)
     assert first == same != other

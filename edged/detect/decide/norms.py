@@ -29,9 +29,11 @@ def fit_norms(sample: Sample, zones: int, channels: Channels) -> Norms:
     # A stain or a pick can fill much of a zone, so these have one norm for the whole width.
     broad, whole = channels.broad_shades, channels.broad_shades | channels.wide
     centre = fit_profile(sample.across, sample.channels, zones)
-    centre.values[:, whole] = medians(sample.channels[:, whole])
+    if zones > 1:
+        centre.values[:, whole] = medians(sample.channels[:, whole])
     deviations = SD_PER_MAD * np.abs(sample.channels - centre.spread_over(sample.across))
-    spread, overall = fit_profile(sample.across, deviations, zones), medians(deviations)
+    spread = fit_profile(sample.across, deviations, zones)
+    overall = medians(deviations) if zones > 1 else spread.values[0].copy()
     spread.values[:, whole] = overall[whole]
     spread.values[:, broad] = np.minimum(overall[broad], params.Norms.MOST_BROAD_SPREAD)
     least = np.maximum(params.Norms.CALMEST_SHARE * overall * ~broad, channels.least_spreads)
@@ -48,11 +50,12 @@ def deviations(
     tile = prepared.tile
     centres, spreads = (norm.at(tile.across()).T.copy() for norm in (norms.centre, norms.spread))
     scores, stride = np.zeros_like(values), 2 + values[0].size // MEDIAN_CELLS
-    in_lanes = _lane_factors(values, trust, centres, spreads, prepared.selvedges)
+    factors = _lane_factors(values, trust, centres, spreads, prepared.selvedges)
+    factors *= trust[1][:, 0] / spreads
     for number in np.flatnonzero(trust[0][:, 0, 0]):  # A grey picture has no hues.
         channel, centre, spread = channels.all[number], centres[number], spreads[number]
         score = np.subtract(values[number], centre, out=scores[number])
-        score *= in_lanes[number] * trust[1][number] / spread
+        score *= factors[number]
         score *= trust[0][number]
         if (channels.textures[number] or channel.wide) and not tile.still:
             # Cloth whose contrast has drifted is more salient all over, and as much more varied.

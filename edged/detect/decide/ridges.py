@@ -28,8 +28,10 @@ _WIDTH = Ridges.ZONE_PX
 def selvedge_ridges(prepared: Prepared) -> Floats:
     """(side, pixel from that side): how much each column stands out from those beside it."""
     shade = prepared.planes[0, :, : prepared.tile.columns]
-    sides = [np.abs(_ridges(side[:, :_WIDTH])).max(axis=0) for side in (shade, shade[:, ::-1])]
-    return np.array([np.pad(side, (0, _WIDTH - len(side))) for side in sides], np.float32)
+    ridges = np.zeros((2, _WIDTH), np.float32)
+    for row, side in zip(ridges, (shade, shade[:, ::-1]), strict=True):
+        row[: side.shape[1]] = np.abs(_ridges(side[:, :_WIDTH])).max(axis=0)
+    return ridges
 
 
 def usual_ridges(seen: Sequence[Floats], earlier: Floats | None = None) -> Floats:

@@ -17,9 +17,13 @@ _AROUND = np.pad(np.zeros((3, 3), np.uint8), 2, constant_values=1)
 
 def highlight_sd(picture: Floats) -> float:
     """How bright the brightest threads are, in a picture whose sd is 1."""
-    return float(
-        np.clip(np.quantile(picture, Pinholes.HIGHLIGHT_QUANTILE), *Pinholes.HIGHLIGHT_SDS)
-    )
+    rank = round(Pinholes.HIGHLIGHT_QUANTILE * (picture.size - 1))
+    return float(np.clip(_ranked(picture, rank), *Pinholes.HIGHLIGHT_SDS))
+
+
+def _ranked(values: Pixels, rank: int) -> float:
+    """Several times faster than np.quantile."""
+    return float(np.partition(values, rank, axis=None)[rank])
 
 
 def has_dark_pinholes(shades: Sequence[Floats]) -> bool:
@@ -30,9 +34,8 @@ def has_dark_pinholes(shades: Sequence[Floats]) -> bool:
         points = light - cv2.GaussianBlur(light, (0, 0), Pinholes.SURROUND_PX)
         # By blocks, so that one dark fault does not decide it.
         for block in np.array_split(points, max(points.size // Pinholes.BLOCK_PIXELS, 1), axis=1):
-            ranked = np.sort(block, axis=None)  # Several times faster than np.quantile.
             rank = round((1 - Pinholes.POINT_QUANTILE) * (block.size - 1))
-            dark, bright = ranked[[rank, -1 - rank]]
+            dark, bright = _ranked(block, rank), _ranked(block, -1 - rank)
             ratios.append(-dark / (bright + 1e-6))
     return bool(np.median(ratios) > Pinholes.NEGATIVE_RATIO)
 

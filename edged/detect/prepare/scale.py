@@ -1,6 +1,7 @@
 """Measures the weave's period, and shrinks coarse cloth to the scale that the scorers expect."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -9,23 +10,31 @@ from edged.cloth.strips import CELL
 from edged.cloth.tiles import Tile
 from edged.detect.params import Scale
 from edged.detect.prepare.spectrum import frequencies, peaks, power_spectrum
+from edged.detect.profile import medians
 from edged.util.arrays import Floats
 
 
 def weave_period(shade: Floats) -> float:
     """In pixels. Irregular cloth has no peak in its spectrum, but still a size of its grain."""
     power = power_spectrum([shade], Scale.PATCH_PX)
-    radius = np.hypot(*frequencies(power))
-    band = (radius > 1 / Scale.LONGEST_WEAVE_PX) & (radius <= 0.5)
-    above_noise = np.maximum(power - np.median(power[radius > 0.5]), 0)
-    order = np.argsort(radius[band])
-    total = np.cumsum((above_noise * radius)[band][order])
-    frequency = radius[band][order][np.searchsorted(total, total[-1] / 2)]
+    band, radii, corners = _rings(len(power))
+    above_noise = np.maximum(power.take(band) - medians(power.take(corners)), 0)
+    total = np.cumsum(above_noise * radii)
+    frequency = radii[np.searchsorted(total, total[-1] / 2)]
     found, strengths = peaks(power, Scale.PEAK_OVER_BACKGROUND, Scale.LONGEST_WEAVE_PX)
     if len(found):  # A print has the stronger peaks, and the weave under it the sharper edges.
         radii = np.hypot(*found.T)
         frequency = max(frequency, radii[np.argmax(strengths * radii**2)])
     return float(1 / frequency)
+
+
+@lru_cache(4)
+def _rings(side: int) -> tuple[np.ndarray, Floats, np.ndarray]:
+    """The bins that a weave may be in, from the coarsest; their frequencies; and the finer bins."""
+    radius = np.hypot(*frequencies(side)).ravel()
+    band = np.flatnonzero((radius > 1 / Scale.LONGEST_WEAVE_PX) & (radius <= 0.5))
+    band = band[np.argsort(radius[band])]
+    return band, radius[band], np.flatnonzero(radius > 0.5)
 
 
 def has_finer_weave(shade: Floats) -> bool:

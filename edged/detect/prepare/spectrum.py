@@ -1,6 +1,7 @@
 """What repeats in a piece of cloth: its spectrum, the peaks in it, and its autocovariance."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -8,7 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
 
 from edged.detect.profile import medians
-from edged.util.arrays import Floats
+from edged.util.arrays import Floats, Mask
 
 _MOST_PATCHES = 96
 _BACKGROUND_BINS = 9
@@ -18,40 +19,47 @@ def power_spectrum(pictures: Sequence[Floats], side: int) -> Floats:
     """(side, side), with frequency 0 first. It is the median over patches, which faults leave."""
     side = min(side, *(min(picture.shape) for picture in pictures))
     grids = [sliding_window_view(p, (side, side))[:: side // 2, :: side // 2] for p in pictures]
-    patches = [patch for grid in grids for row in grid for patch in row]
+    # Like the black squares of a chessboard. The others would mostly tell the same again.
+    patches = [patch for grid in grids for n, row in enumerate(grid) for patch in row[n % 2 :: 2]]
     chosen = np.array(patches[:: -(-len(patches) // _MOST_PATCHES)])
     taper = np.hanning(side).astype(np.float32)
-    chosen = (chosen - chosen.mean(axis=(1, 2), keepdims=True)) * np.outer(taper, taper)
+    chosen -= chosen.mean(axis=(1, 2), keepdims=True)
+    chosen *= np.outer(taper, taper)
     spectra = fft.rfft2(chosen)
-    half = _middle(spectra.real**2 + spectra.imag**2)
+    half = medians(spectra.real**2 + spectra.imag**2).T
     mirrored = np.roll(half[::-1, (side - 1) // 2 : 0 : -1], 1, axis=0)
     return np.hstack([half, mirrored])
 
 
-def _middle(layers: Floats) -> Floats:
-    return medians(layers.reshape(len(layers), -1)).reshape(layers.shape[1:])
-
-
-def frequencies(power: Floats) -> Floats:
+@lru_cache(8)
+def frequencies(side: int) -> Floats:
     """(2, side, side): each bin's cycles a pixel, along the cloth and across it."""
-    return np.array(np.meshgrid(*map(fft.fftfreq, power.shape), indexing="ij"))
+    return np.array(np.meshgrid(*[fft.fftfreq(side)] * 2, indexing="ij"))
 
 
 def peaks(power: Floats, over_background: float, longest_period: float) -> tuple[Floats, Floats]:
     """The frequencies (n, 2) of the weave's peaks, and their power. The strongest is first."""
-    smooth = np.asarray(cv2.GaussianBlur(np.pad(power, 2, "wrap"), (3, 3), 0.6))[2:-2, 2:-2]
     reach = _BACKGROUND_BINS // 2
-    wrapped = np.pad(smooth, reach, "wrap")
-    along, across = frequencies(power)
+    rim = reach + 1
+    wrapped = cv2.copyMakeBorder(power, rim, rim, rim, rim, cv2.BORDER_WRAP)
+    wrapped = np.asarray(cv2.GaussianBlur(wrapped, (3, 3), 0.6))[1:-1, 1:-1]
+    smooth = wrapped[reach:-reach, reach:-reach]
+    along, across = frequencies(len(power))
     found = smooth == cv2.dilate(wrapped, np.ones((5, 5), np.uint8))[reach:-reach, reach:-reach]
-    # Each peak has a mirror image.
-    found &= (along > 0) | (along == -0.5) | (along == 0) & ((across > 0) | (across == -0.5))
-    found &= np.hypot(along, across) > 1 / longest_period
+    found &= _searched_bins(len(power), longest_period)
     around = sliding_window_view(wrapped, (_BACKGROUND_BINS,) * 2)[found]
     background = medians(around.reshape(-1, _BACKGROUND_BINS**2).T)
     found[found.copy()] = smooth[found] > over_background * background
     order = np.argsort(-smooth[found])
     return np.column_stack([along[found], across[found]])[order], smooth[found][order]
+
+
+@lru_cache(8)
+def _searched_bins(side: int, longest_period: float) -> Mask:
+    """Half of the spectrum, since each peak has a mirror image."""
+    along, across = frequencies(side)
+    half = (along > 0) | (along == -0.5) | (along == 0) & ((across > 0) | (across == -0.5))
+    return np.asarray(half & (np.hypot(along, across) > 1 / longest_period))
 
 
 def autocovariance(pictures: Sequence[Floats], down: int, across: int) -> Floats:
@@ -60,6 +68,8 @@ def autocovariance(pictures: Sequence[Floats], down: int, across: int) -> Floats
     for picture in pictures:
         height, width = picture.shape
         shape = fft.next_fast_len(height + down, True), fft.next_fast_len(width + across, True)
-        lags = fft.irfft2(np.abs(fft.rfft2(picture - picture.mean(), shape)) ** 2, shape)
-        total += lags[np.ix_(np.arange(-down, down + 1), np.arange(-across, across + 1))]
+        power = np.abs(fft.rfft2(picture - picture.mean(), shape)) ** 2
+        # Only the rows that are wanted are transformed across.
+        rows = fft.ifft(power, axis=0)[np.arange(-down, down + 1)]
+        total += fft.irfft(rows, shape[1])[:, np.arange(-across, across + 1)]
     return total / sum(picture.size for picture in pictures)

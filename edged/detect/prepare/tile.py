@@ -1,6 +1,8 @@
 """From a tile's pixels to what every scorer reads."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -22,6 +24,7 @@ from edged.util.arrays import Floats, Mask, Pixels
 CONTEXT = 2
 
 Maps = dict[str, Floats]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -52,10 +55,18 @@ class Prepared:
     """(column): the cells that are another weave."""
     holes: Mask | None
     """(line, column) at the camera's own scale. All else here has cloth in their place."""
-    measured: dict[str, Maps] = field(default_factory=dict)
-    """By scorer, so that a tile which is scored again is not measured again."""
-    measured_with: dict[str, tuple[object, Mask]] = field(default_factory=dict)
-    """What each scorer knew then, and where the selvedges were."""
+    results: dict[str, tuple[Sequence[object], Any]] = field(default_factory=dict)
+    """Of `once`, each with its inputs."""
+
+    def once(self, name: str, work: Callable[[], T], *inputs: object) -> T:
+        """Learning looks at a tile many times. The work is done again only for other inputs.
+
+        Bytes are compared by value, and all else by identity.
+        """
+        if (known := self.results.get(name)) is None or not _same(known[0], inputs):
+            known = self.results[name] = inputs, work()
+        result: T = known[1]
+        return result
 
     @property
     def own_rows(self) -> slice:
@@ -65,12 +76,19 @@ class Prepared:
 
     def body_picture(self) -> Floats:
         """Cloth to learn from, with an sd of 1."""
-        return middle((self.planes[0] / self.contrast)[:, self.tile.body_px])
+        body = self.tile.body_px
+        return middle(self.planes[0, :, body]) / middle(self.contrast[None, body])
 
     def patched(self, cell_map: Floats) -> Floats:
         """A map of `rows`, or of the whole tile, with the pinholes left out."""
         whole = len(cell_map) == len(self.pinholes)
         return patch_over(cell_map, self.pinholes if whole else self.pinholes[self.rows])
+
+
+def _same(some: Sequence[object], others: Sequence[object]) -> bool:
+    return len(some) == len(others) and all(
+        a == b if isinstance(a, bytes) else a is b for a, b in zip(some, others, strict=True)
+    )
 
 
 def prepare(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Prepared:

@@ -46,6 +46,10 @@ def measure(prepared: Prepared, learned: Learned) -> Maps:
 
 
 def _changes(prepared: Prepared, waves: Floats) -> Floats:
+    return prepared.once("phase changes", lambda: _compare_sides(prepared, waves), waves)
+
+
+def _compare_sides(prepared: Prepared, waves: Floats) -> Floats:
     """(part, band, place). Each wave gives two parts."""
     picture, (start, stop, bands) = prepared.planes[0], warp_bands(prepared.tile)
     if len(picture) < _TAPS:

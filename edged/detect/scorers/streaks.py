@@ -34,20 +34,22 @@ _ONE = np.ones(1, np.float32)
 
 
 def learn(examples: Sequence[Prepared]) -> Learned:
-    return {
-        "warp": _filters([_warp_profiles(each)[:, body_places(each.tile)] for each in examples]),
-        "weft": _filters([_weft_profiles(each) for each in examples]),
-    }
+    profiles = [_profiles(each) for each in examples]
+    bodies = [it[0][:, body_places(each.tile)] for each, it in zip(examples, profiles, strict=True)]
+    return {"warp": _filters(bodies), "weft": _filters([weft for _, weft in profiles])}
 
 
 def measure(prepared: Prepared, learned: Learned) -> Maps:
-    warp = _evidence(_warp_profiles(prepared), learned["warp"])
-    weft = _evidence(_weft_profiles(prepared), learned["weft"])
+    warp, weft = map(_evidence, _profiles(prepared), (learned["warp"], learned["weft"]))
     maps = {}
     for number, width in enumerate(Streaks.SDS_PX):
         maps[f"{width}warp streak"] = warp[number]
         maps[f"{width}weft streak"] = weft_map(weft[number], prepared)
     return maps
+
+
+def _profiles(prepared: Prepared) -> tuple[Floats, Floats]:
+    return prepared.once("profiles", lambda: (_warp_profiles(prepared), _weft_profiles(prepared)))
 
 
 def _warp_profiles(prepared: Prepared) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 from edged.cloth.tiles import Tile
 from edged.detect.evidence import warp_evidence
 from edged.detect.params import Texture
+from edged.detect.prepare.light import mean_along
 from edged.detect.prepare.tile import Maps, Prepared
 from edged.detect.profile import Profile, fit_profile, zone_count
 from edged.detect.sample import Sample, draw_sample, share_of_pool
@@ -56,16 +57,18 @@ def learn(examples: Sequence[Prepared]) -> Learned:
 
 
 def refit(sample: Sample, zones: int, earlier: Learned) -> Learned:
-    trend = fit_profile(sample.across, sample.features, zones, lambda rows: rows.mean(axis=0))
-    chosen = sample.take(np.linspace(0, len(sample) - 1, Texture.SAMPLES).astype(np.intp))
-    centred = chosen.features - trend.spread_over(chosen.across)
-    scale = float(np.sqrt((centred**2).sum(axis=1).mean()))
+    trend = fit_profile(sample.across, sample.features, zones, lambda it: mean_along(it[None])[0])
+    chosen = np.linspace(0, len(sample) - 1, Texture.SAMPLES).astype(np.intp)
+    centred = sample.features.take(chosen, axis=0)
+    centred -= trend.spread_over(sample.across[chosen])
+    scale = float(np.linalg.norm(centred) / np.sqrt(len(centred)))
     if scale < _LEAST_SCALE:  # Any difference at all is then a defect.
         centred, scale = np.resize(np.eye(centred.shape[1], dtype=np.float32), centred.shape), 1
     warm = LowRankModel.of(earlier).subspace if earlier else None
-    return LowRankModel(
-        trend, scale, fit_subspace(centred / scale, Texture.SPARSITY, warm)
-    ).learned()
+    centred /= scale
+    # A pass makes a fit ignore faults. A first fit that meets any is made again without them.
+    subspace = fit_subspace(centred, Texture.SPARSITY, warm, passes=1 if warm else 0)
+    return LowRankModel(trend, scale, subspace).learned()
 
 
 def measure(prepared: Prepared, learned: Learned) -> Maps:

@@ -135,7 +135,7 @@ class Adaptation:
         self._details.append(float(tile.detail[:, 0].mean()))
         # A selvedge that is covered or torn off has not lost its lines for good.
         edges, last = tile.edges, self._edges or tile.edges
-        if edges.span > last.span - SUDDEN_PX:
+        if verdict.ridges is not None and edges.span > last.span - SUDDEN_PX:
             self._edges = edges
             self._ridges.append(verdict.ridges)
         self._pool.append(verdict.sample)

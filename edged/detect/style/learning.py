@@ -9,7 +9,7 @@ from edged.cloth.strips import CELL
 from edged.cloth.tiles import Tile
 from edged.cloth.width import Layout
 from edged.detect import params
-from edged.detect.decide.channels import channels_named, read_channels
+from edged.detect.decide.channels import channels_named
 from edged.detect.decide.lanes import Lanes, Mark
 from edged.detect.decide.norms import Norms, fit_norms
 from edged.detect.decide.ridges import selvedge_ridges, usual_ridges
@@ -19,7 +19,7 @@ from edged.detect.decide.thresholds import (
     raised_thresholds,
     usual_thresholds,
 )
-from edged.detect.detector import channel_scores, measure, own_scores
+from edged.detect.detector import channel_scores, channel_values, measure, own_scores
 from edged.detect.methods import METHODS, Options
 from edged.detect.model import Style
 from edged.detect.params import CHANNELS, Learning
@@ -50,20 +50,21 @@ def learn(
     learned = {name: scorer(name).learn(examples) for name in _scorers(weave.method)}
     names, norms = _first_norms(examples, learned)
     thresholds, level = usual_thresholds(names, weave), level_for(budget, weave.zoom)
-    style = settle(
-        Style(weave, learned, names, norms, Lanes(), thresholds, level, pinhole_px), examples
-    )
-    scores = [own_scores(prepared, style) for prepared in examples]
-    lanes = _selvedges(scores, examples[0].tile, style)
-    thresholds = _raised(style, scores, examples[0].tile)
-    return _with_layout(
-        replace(style, lanes=lanes, thresholds=thresholds), tiles, examples
-    ), examples
+    style = Style(weave, learned, names, norms, Lanes(), thresholds, level, pinhole_px)
+    scores, tile = [own_scores(prepared, style) for prepared in examples], examples[0].tile
+    if max(each[..., tile.body].max(initial=0) for each in scores) >= Learning.SUSPECT_SCORE:
+        style = settle(style, examples)
+        scores = [own_scores(prepared, style) for prepared in examples]
+    lanes, thresholds = _selvedges(scores, tile, style), _raised(style, scores, tile)
+    style = replace(style, lanes=lanes, thresholds=thresholds)
+    return _with_layout(style, tiles, examples), examples
 
 
 def _with_layout(style: Style, tiles: Sequence[Tile], examples: Sequence[Prepared]) -> Style:
-    ridges = usual_ridges([selvedge_ridges(prepared) for prepared in examples])
-    return replace(style, lanes=replace(style.lanes, ridges=ridges), layout=Layout.of(tiles))
+    lanes = style.lanes
+    if lanes.left_selvedge or lanes.right_selvedge:
+        lanes = replace(lanes, ridges=usual_ridges(list(map(selvedge_ridges, examples))))
+    return replace(style, lanes=lanes, layout=Layout.of(tiles))
 
 
 def is_complete(style: Style) -> bool:
@@ -186,7 +187,7 @@ def _first_norms(
     names = [c.name for each in learned for c in CHANNELS[each] if any(c.source in m for m in maps)]
     channels, share = channels_named(*names), share_of_pool(len(examples))
     samples = [
-        draw_sample(prepared, share, read_channels(each, channels, prepared)[0])
+        draw_sample(prepared, share, channel_values(prepared, each, channels)[0])
         for prepared, each in zip(examples, maps, strict=True)
     ]
     return names, fit_norms(Sample.join(samples), zone_count(examples[0].tile.columns), channels)
@@ -205,6 +206,8 @@ def joined(scores: Sequence[Floats]) -> Floats:
 
 def _selvedges(scores: Sequence[Floats], tile: Tile, style: Style) -> Lanes:
     """How far in from each edge the weave differs from the body's."""
+    if not (tile.edges.left_in_view or tile.edges.right_in_view):
+        return replace(style.lanes, left_selvedge=0, right_selvedge=0)
     body, sharp = tile.body, style.channels.sharp_across
     widest = min(max(body.start, scores[0].shape[2] - body.stop), *(s.shape[2] for s in scores))
     slack = params.Lanes.SELVEDGE_SLACK_CELLS * (2 if style.weave.pattern else 1)
