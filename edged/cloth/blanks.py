@@ -14,6 +14,7 @@ BLOCK = 8
 _LINES_PER_SAMPLE = 4
 # A blank has at most this share of the cloth's contrast from one pixel to the next.
 _MOST_CONTRAST_SHARE = 0.18
+_QUICK_LINES, _QUICK_CONTRAST_SHARE = 7, 0.36
 _NARROWEST_BLOCKS, _NARROWEST_PART_BLOCKS = 2, 4
 # A cover has straight sides. A stain or a hole fills less of the box around it.
 _STRAIGHT_SHARE = 0.87
@@ -42,16 +43,14 @@ class Blank:
 
 def find_blanks(grey: Pixels, edges: Edges) -> list[Blank]:
     """Columns with no weave on any line, and black or white ones that begin or end in the strip."""
+    if not _may_have_blanks(grey, edges):
+        return []
     count = (edges.right - edges.left - 1) // BLOCK
     rows = np.linspace(0, len(grey) - 1, len(grey) // _LINES_PER_SAMPLE + 1).round().astype(int)
-    sample = grey[rows, edges.left : edges.left + count * BLOCK + 1].astype(np.float32)
-    levels = _block_means(sample[:, :-1]) / np.iinfo(grey.dtype).max
-    contrast = np.sort(_block_means(np.abs(np.diff(sample))), axis=0)[len(rows) * 9 // 10]
-    flat = contrast < _MOST_CONTRAST_SHARE * np.sort(contrast)[count * 3 // 4]
+    levels, contrasts = _blocks(grey, rows, edges)
+    flat = _is_flat(np.sort(contrasts, axis=0)[len(rows) * 9 // 10], _MOST_CONTRAST_SHARE)
     black, white = levels < DARK, levels >= WHITE
     through = flat | black.all(axis=0) | white.all(axis=0)
-    if not (through.any() or black[[0, -1]].any() or white[[0, -1]].any()):
-        return []
     boxes = [
         (x, 0, width, len(rows))
         for x, _, width, _, _ in _parts(through[None])
@@ -76,6 +75,28 @@ def find_blanks(grey: Pixels, edges: Edges) -> list[Blank]:
         )
         for x, y, width, height in sorted(boxes)
     ]
+
+
+def _may_have_blanks(grey: Pixels, edges: Edges) -> bool:
+    """A quick look at a few lines, which errs towards yes."""
+    rows = np.linspace(0, len(grey) - 1, _QUICK_LINES).round().astype(int)
+    levels, contrasts = _blocks(grey, rows, edges)
+    ends = levels[[0, -1]]
+    # The two lines with most contrast are left out, since a thread may cross a blank.
+    flat = _is_flat(np.sort(contrasts, axis=0)[-3], _QUICK_CONTRAST_SHARE)
+    return bool(ends.min() < DARK or ends.max() >= WHITE or (flat[1:] & flat[:-1]).any())
+
+
+def _blocks(grey: Pixels, rows: np.ndarray, edges: Edges) -> tuple[Floats, Floats]:
+    """(row, block): the level, as a share of full scale, and the contrast from pixel to pixel."""
+    stop = edges.left + (edges.right - edges.left - 1) // BLOCK * BLOCK + 1
+    sample = grey[rows, edges.left : stop].astype(np.float32)
+    levels = _block_means(sample[:, :-1]) / np.iinfo(grey.dtype).max
+    return levels, _block_means(np.abs(np.diff(sample)))
+
+
+def _is_flat(contrast: Floats, share: float) -> Mask:
+    return np.asarray(contrast < share * np.sort(contrast)[len(contrast) * 3 // 4])
 
 
 def _is_within_a_hole(levels: Floats, left: int, right: int) -> bool:

@@ -6,6 +6,7 @@ line gives the same numbers in band after band, so its sum grows faster than the
 """
 
 from functools import lru_cache
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -19,6 +20,7 @@ from edged.detect.profile import medians, robust_sd
 from edged.util.arrays import Floats
 
 SLOPES = np.linspace(-Lines.STEEPEST_SLOPE, Lines.STEEPEST_SLOPE, Lines.SLOPES)
+_CACHED_VALUES = 32_768
 
 
 def warp_bands(tile: Tile) -> tuple[int, int, int]:
@@ -68,16 +70,25 @@ def line_strengths(evidence: Floats, band_px: float) -> Floats:
     padded[:-1, ..., reach : reach + places] = np.moveaxis(evidence, -2, 0)
     # Laid end to end, a shifted band is one run of memory, which is far quicker to add.
     flat, size = padded.ravel(), padded[0].size
-    thirds = np.zeros((3, len(offsets), size), np.float32)
-    starts = (offsets + reach + size * np.arange(bands)).T.tolist()
-    for band, by_slope in enumerate(starts):
-        for sums, start in zip(thirds[(6 * band + 3) // (2 * bands)], by_slope, strict=True):
-            sums += flat[start : start + size]
-    thirds = thirds.reshape(3, len(offsets), *padded.shape[1:])
-    total = thirds[0] + thirds[1]
-    total += thirds[2]
+    starts = (offsets + reach + size * np.arange(bands)).tolist()
+    borders = [(2 * bands * third + 2) // 6 for third in range(4)]
+    products = np.empty((3, len(offsets), *padded.shape[2:]), np.float32)
+    # As many slopes at once as stay in the processor's cache.
+    step = max(_CACHED_VALUES // size, 1)
+    for slopes in (slice(first, first + step) for first in range(0, len(starts), step)):
+        thirds = np.empty((3, len(starts[slopes]), size), np.float32)
+        for third, (top, bottom) in zip(thirds, pairwise(borders), strict=True):
+            for sums, path in zip(third, starts[slopes], strict=True):
+                sums[:] = flat[path[top] : path[top] + size]
+                for start in path[top + 1 : bottom]:
+                    sums += flat[start : start + size]
+        thirds = thirds.reshape(3, -1, *padded.shape[1:])
+        total = thirds[1]
+        total += thirds[0]
+        total += thirds[2]
+        np.einsum("tsp...,sp...->ts...", thirds, total, out=products[:, slopes])
+    first, whole, last = products
     # A knot or a slub is strong, but only in one place. A line shows at both ends.
-    first, last, whole = (np.einsum("sp...,sp...->s...", e, total) for e in (*thirds[::2], total))
     length = np.sqrt(whole) + np.float32(1e-6)
     ends = np.minimum(first, last) * (np.float32(Lines.ENDS_FACTOR) / length)
     return np.asarray(np.minimum(length, ends) * np.float32(bands**-0.5))[..., :places]

@@ -206,6 +206,7 @@ class Lines:
     WINDOW_MM = 96
     """Within the 100 mm of running fault that stop a loom."""
     WINDOW_BANDS = 9, 30
+    BANDS_PER_SEARCH = 2
     COARSE_ZOOM = 3
     """Cloth that is shrunk this much is also searched over the longest window."""
     FEWEST_BANDS = 4

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from edged.cloth.tiles import Tile
 from edged.detect.decide.findings import Finding
@@ -58,8 +59,8 @@ class LineFinder:
         self._bands: deque[_Band] = deque(maxlen=self.window_bands)
         self._lines: list[_Line] = []
         self._found: list[Finding] = []
-        self._resting: set[str] = set()
-        """Evidence that was far from its threshold, and so sits out one search."""
+        self._resting: dict[str, int] = {}
+        """For evidence that was far from its threshold, the bands until it is searched again."""
         self._last: tuple[Tile, WarpEvidence, float] | None = None
         self._usual: dict[str, Floats] = {}
         """The mean score at each place, over the last `Lines.USUAL_SEARCHES`."""
@@ -82,8 +83,11 @@ class LineFinder:
         self._found = [each for each in self._found + findings if each.score >= 1][-_MOST_KEPT:]
         for number, band in enumerate(self._cut(tile, evidence, findings), 1):
             self._bands.append(band)
+            self._resting = {name: left - 1 for name, left in self._resting.items() if left > 1}
             last = band.bottom == tile.first_line + tile.count
-            if len(self._bands) == self._bands.maxlen and (last or number % 2 == 0):
+            if len(self._bands) == self._bands.maxlen and (
+                last or number % Lines.BANDS_PER_SEARCH == 0
+            ):
                 found += self._search(tile, evidence, budget)
         return found
 
@@ -133,7 +137,7 @@ class LineFinder:
         top = self._bands[0].top
         self._lines = [line for line in self._lines if line.bottom > top]
         self._found = [each for each in self._found if each.bottom > top]
-        names, self._resting = [name for name in evidence.parts if name not in self._resting], set()
+        names = [name for name in evidence.parts if name not in self._resting]
         candidates = [
             (*each, name) for name in names for each in self._try(name, tile, evidence, budget)
         ]
@@ -158,7 +162,9 @@ class LineFinder:
         watched = cv2.erode(always, reach, borderValue=(0,))[0].view(bool)
         if watched.sum() * Lines.STEP_PX < Lines.NARROWEST_PX:
             return
-        window = _evened(np.stack([band.parts[name] for band in bands], axis=1) * watched, watched)
+        window = np.stack([band.parts[name] for band in bands], axis=1)
+        window[..., np.flatnonzero(~watched)] = 0
+        window = _evened(window, watched)
         band_px = Lines.BAND_LINES / evidence.zoom
         strengths = line_strengths(window, band_px)
         best = strengths.max(axis=0)
@@ -174,7 +180,9 @@ class LineFinder:
         before = self.highest.get(name, scores)
         self.highest[name] = np.maximum(scores, before if len(before) == len(scores) else 0)
         if scores.max() < Lines.CONTINUES_AT:
-            self._resting.add(name)
+            # A tall tile gives its answer only once, but a line must not pass through unseen.
+            rest = min(tile.count // Lines.BAND_LINES, -(-self.window_bands // 2))
+            self._resting[name] = max(rest, 2 * Lines.BANDS_PER_SEARCH)
             return
 
         highest = cv2.dilate(scores[None], np.ones((1, Lines.REACH_PX + 1), np.uint8))[0]
@@ -257,10 +265,11 @@ class RunningLineFinder:
 
 def _evened(window: Floats, watched: Mask) -> Floats:
     """Ends always differ a little in some ways, such as their spacing. Those count for less."""
-    sums = window.sum(axis=1)[:, watched] * window.shape[1] ** -0.5
+    along = np.full(window.shape[1], window.shape[1] ** -0.5, np.float32)
+    sums = (along @ window).compress(watched, axis=1)
     variances, axes = principal_axes(sums)
     weights = (axes / np.sqrt(np.maximum(variances, 1))).T.astype(np.float32)
-    return np.tensordot(weights, window, 1)
+    return np.asarray(weights @ window.reshape(len(window), -1)).reshape(window.shape)
 
 
 def _nearby(strengths: Floats, watched: Mask) -> Floats:
@@ -268,8 +277,8 @@ def _nearby(strengths: Floats, watched: Mask) -> Floats:
     places = np.flatnonzero(watched)
     values, length = strengths[places], min(Lines.NEARBY_PX // Lines.STEP_PX, len(places))
     starts = np.linspace(0, len(places) - length, 2 * len(places) // length).astype(int)
-    blocks = np.sort(values[starts[:, None] + np.arange(length)], axis=1)
-    levels = blocks[:, int(Lines.NEARBY_QUANTILE * length)]
+    blocks, rank = sliding_window_view(values, length)[starts], int(Lines.NEARBY_QUANTILE * length)
+    levels = np.partition(blocks, rank)[:, rank]
     least = max(Lines.CALMEST_SHARE * np.sort(levels)[len(levels) // 2], Lines.LEAST_NEARBY)
     middles = places[starts + length // 2]
     return np.asarray(
