@@ -9,11 +9,13 @@ from edged.daemon.context import TROUBLE_BYTES, ProcessContext
 from edged.daemon.queues import Queue
 from edged.detect.detector import inspect_tile, warm_up
 from edged.features.network import Network
+from edged.util.tuning import release_memory
 
 
 def run_inspector(context: ProcessContext) -> None:
     network = Network(context.models, context.shared.provider.decode() or "auto")
     warm_up(context.config.inspection.options, network)
+    release_memory()  # Making the graphs takes far more than a tile does.
     structlog.get_logger().info("network loaded", provider=network.provider)
     if network.unused_gpu:
         context.shared.gpu_trouble = network.unused_gpu.encode()[:TROUBLE_BYTES]
