@@ -19,8 +19,7 @@ def power_spectrum(pictures: Sequence[Floats], side: int) -> Floats:
     """(side, side), with frequency 0 first. It is the median over patches, which faults leave."""
     side = min(side, *(min(picture.shape) for picture in pictures))
     grids = [sliding_window_view(p, (side, side))[:: side // 2, :: side // 2] for p in pictures]
-    # Like the black squares of a chessboard. The others would mostly tell the same again.
-    patches = [patch for grid in grids for n, row in enumerate(grid) for patch in row[n % 2 :: 2]]
+    patches = [patch for grid in grids for row in grid for patch in row]
     chosen = np.array(patches[:: -(-len(patches) // _MOST_PATCHES)])
     taper = np.hanning(side).astype(np.float32)
     chosen -= chosen.mean(axis=(1, 2), keepdims=True)
