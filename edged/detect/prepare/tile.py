@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import cv2
@@ -10,12 +11,11 @@ import numpy as np
 from edged.cloth.strips import CELL
 from edged.cloth.tiles import Tile
 from edged.detect.params import Swatch, Texture
-from edged.detect.prepare.holes import find_holes, without_holes
-from edged.detect.prepare.light import mean_along, negative, without_light
-from edged.detect.prepare.pattern.mosaic import PATCH
+from edged.detect.prepare.evened import Evened, even
+from edged.detect.prepare.light import negative
 from edged.detect.prepare.pinholes import brightness, dim_pinholes, patch_over
-from edged.detect.prepare.scale import shrunk
 from edged.detect.prepare.weave import Weave, middle, projected
+from edged.detect.profile import medians
 from edged.features.graphs import STEPS_PER_SD, as_bytes
 from edged.features.network import Features, Network
 from edged.util.arrays import Floats, Mask, Pixels
@@ -92,11 +92,12 @@ def _same(some: Sequence[object], others: Sequence[object]) -> bool:
 
 
 def prepare(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Prepared:
-    holes = find_holes(tile, weave.levels, weave.zoom)
-    tile = shrunk(without_holes(tile, holes), weave.zoom)
-    planes, lights = without_light(tile, weave.pattern)
-    if weave.pattern and (tile.blanks or holes is not None):
-        _hide_misplaced_motifs(planes, tile, holes)
+    return finish(even(tile, weave.levels, weave.zoom, weave.pattern), weave, network, pinhole_px)
+
+
+def finish(evened: Evened, weave: Weave, network: Network, pinhole_px: int) -> Prepared:
+    """Overwrites the planes."""
+    tile, planes = evened.tile, evened.planes
     if weave.is_negative:
         planes[0] = negative(planes[0])
     contrast = np.maximum(weave.contrast.at(tile.across()), Swatch.LEAST_CONTRAST)
@@ -126,24 +127,12 @@ def prepare(tile: Tile, weave: Weave, network: Network, pinhole_px: int) -> Prep
         picture,
         lit,
         pinholes,
-        lights,
+        evened.lights,
         features,
         _signature(features.raw, tile) * features.steps,
         np.zeros(tile.width // CELL, bool),
-        holes,
+        evened.holes,
     )
-
-
-def _hide_misplaced_motifs(planes: Floats, tile: Tile, holes: Mask | None) -> None:
-    """Cloth that was moved into a blank or a hole has its motifs in the wrong places."""
-    hidden = np.zeros(planes.shape[1:], bool) if holes is None else holes.copy()
-    for blank in tile.blanks:
-        cells = tile.hidden_cells(blank)
-        hidden[:, CELL * cells.start : CELL * cells.stop] = True
-    hidden = np.asarray(cv2.dilate(hidden.view(np.uint8), np.ones((PATCH, CELL)))).view(bool)
-    if len(clear := np.flatnonzero(~hidden[:, tile.body_px].any(axis=0)) + tile.body_px.start):
-        rows, columns = np.nonzero(hidden)
-        planes[:, rows, columns] = planes[:, rows, clear[columns % len(clear)]]
 
 
 def cell_means(plane: Floats) -> Floats:
@@ -154,10 +143,17 @@ def cell_means(plane: Floats) -> Floats:
 
 def _signature(features: Floats, tile: Tile) -> Floats:
     """A median of medians, which no fault in under half of the width or the length moves."""
-    blocks = np.array_split(features[:, tile.body], Texture.SIGNATURE_BLOCKS, axis=1)
-    means = np.sort([mean_along(block) for block in blocks if block.size], axis=0)
-    rows = np.sort(means[len(means) // 2], axis=0)
+    body = features[:, tile.body].astype(np.float32)
+    rows = np.sort(medians((_block_means(body.shape[1]) @ body).transpose(1, 2, 0)), axis=0)
     return np.asarray(rows[len(rows) // 4 : len(rows) - len(rows) // 4].mean(axis=0))
+
+
+@lru_cache(8)
+def _block_means(columns: int) -> Floats:
+    """(block, column): the matrix that takes them."""
+    count = min(Texture.SIGNATURE_BLOCKS, columns)
+    inside = np.arange(columns) * count // columns == np.arange(count)[:, None]
+    return np.asarray(inside / inside.sum(axis=1, keepdims=True), np.float32)
 
 
 def _borrow_at_borders(features: Floats, top: bool, bottom: bool) -> None:

@@ -9,12 +9,13 @@ from edged.cloth.strips import CELL
 from edged.cloth.tiles import Tile
 from edged.detect.methods import METHODS, Options
 from edged.detect.params import Scale, Swatch, Texture
-from edged.detect.prepare.holes import Levels, find_holes, learn_levels, without_holes
-from edged.detect.prepare.light import negative, without_light
+from edged.detect.prepare.evened import Evened, even
+from edged.detect.prepare.holes import Levels, learn_levels
+from edged.detect.prepare.light import negative
 from edged.detect.prepare.pattern.removal import Pattern, learn_pattern, pattern_repeat
 from edged.detect.prepare.pinholes import has_dark_pinholes, highlight_sd
 from edged.detect.prepare.scale import has_finer_weave, shrunk, weave_period, zoom_for
-from edged.detect.profile import SD_PER_MEAN_DEVIATION, Profile, fit_profile, zone_count
+from edged.detect.profile import SD_PER_MEAN_DEVIATION, Profile, fit_profile, medians, zone_count
 from edged.features.derf import derf
 from edged.features.graphs import STEPS_PER_SD, as_bytes
 from edged.features.names import MODEL_NAME
@@ -57,21 +58,22 @@ class Weave:
     """Those of the network's first layer that it uses. Earlier releases used them all."""
 
 
-def learn_weave(tiles: Sequence[Tile], network: Network, method: Options) -> Weave:
+def learn_weave(
+    tiles: Sequence[Tile], network: Network, method: Options
+) -> tuple[Weave, list[Evened]]:
     planes = _swatch_planes(tiles)
     zoom = _working_zoom(tiles, planes)
     pattern = learn_pattern(planes) if zoom == 1 and not METHODS[method.name].published else None
     levels = learn_levels(tiles, pattern)
-    tiles = [without_holes(tile, find_holes(tile, levels, zoom)) for tile in tiles]
+    evened = [even(tile, levels, zoom, pattern) for tile in tiles]
 
-    some = [shrunk(tile, zoom) for tile in tiles[:: -(-len(tiles) // Swatch.TILES_SAMPLED)]]
-    separated = [without_light(tile, pattern) for tile in some]
-    shades = [rest[0][:, tile.body_px] for tile, (rest, _) in zip(some, separated, strict=True)]
+    some = evened[:: -(-len(tiles) // Swatch.TILES_SAMPLED)]
+    shades = [each.planes[0][:, each.tile.body_px] for each in some]
     if is_negative := pattern is None and has_dark_pinholes([middle(each) for each in shades]):
         shades = [negative(shade) for shade in shades]
-    contrast = _contrast(some, shades)
-    pictures = [middle(shade) / np.median(contrast.values) for shade in shades]
-    tints = [lights[1:].mean(axis=1) for _, lights in separated if len(lights) > 1]
+    contrast = _contrast([each.tile for each in some], shades)
+    pictures = [middle(shade) / medians(contrast.values) for shade in shades]
+    tints = [each.lights[1:].mean(axis=1) for each in some if len(each.lights) > 1]
     details = np.concatenate([tile.detail for tile in tiles])
     weave = Weave(
         pattern,
@@ -83,14 +85,14 @@ def learn_weave(tiles: Sequence[Tile], network: Network, method: Options) -> Wea
         method=method,
         zoom=zoom,
         is_negative=is_negative,
-        swatch=cut_swatch(tiles),
+        swatch=cut_swatch([each.unshrunk for each in evened]),
         levels=levels,
         first_channels=list(network.first_channels),
     )
     if not method.fuse_derf:
-        return weave
+        return weave, evened
     deep = network.features(as_bytes(pictures[0], STEPS_PER_SD))[:]
-    return replace(weave, derf_projection=learn_projection(pictures[0], deep))
+    return replace(weave, derf_projection=learn_projection(pictures[0], deep)), evened
 
 
 def _working_zoom(tiles: Sequence[Tile], planes: Floats) -> float:

@@ -24,7 +24,7 @@ from edged.detect.methods import METHODS, Options
 from edged.detect.model import Style
 from edged.detect.params import CHANNELS, Learning
 from edged.detect.prepare.holes import learn_levels
-from edged.detect.prepare.tile import Prepared, prepare
+from edged.detect.prepare.tile import Prepared, finish, prepare
 from edged.detect.prepare.weave import cut_swatch, learn_weave
 from edged.detect.profile import Profile, medians, zone_count
 from edged.detect.sample import Sample, draw_sample, share_of_pool
@@ -45,8 +45,8 @@ def learn(
 
     `budget` is the false alarms that are allowed for each pixel.
     """
-    weave = learn_weave(tiles, network, method or Options())
-    examples = [prepare(tile, weave, network, pinhole_px) for tile in tiles]
+    weave, evened = learn_weave(tiles, network, method or Options())
+    examples = [finish(each, weave, network, pinhole_px) for each in evened]
     learned = {name: scorer(name).learn(examples) for name in _scorers(weave.method)}
     names, norms = _first_norms(examples, learned)
     thresholds, level = usual_thresholds(names, weave), level_for(budget, weave.zoom)
