@@ -50,14 +50,23 @@ def test_cold_and_warm_reach_one_answer(seed):
     assert np.allclose(cold.saliency(samples), warm.saliency(samples), atol=1e-5)
 
 
-def test_one_warm_pass_beats_one_cold_pass():
+def test_one_pass_is_enough_and_a_warm_one_goes_on_from_the_last():
     first, second = np.split(problem(0, rank=4, size=16, count=8192)[96:], 2)
     exact = fit_subspace(second, 0.01, passes=40).saliency(second)
-    cold, warm = (
-        np.median(np.abs(fit_subspace(second, 0.01, start, 1).saliency(second) / exact - 1))
-        for start in (None, fit_subspace(first, 0.01))
+    cold, warm, again = (
+        np.median(np.abs(fit_subspace(second, 0.01, start).saliency(second) / exact - 1))
+        for start in (None, fit_subspace(first, 0.01), fit_subspace(second, 0.01))
     )
-    assert warm < 0.01 < cold
+    assert max(cold, warm) < 0.01
+    assert again < cold
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_samples_with_no_faults_need_no_pass(seed):
+    samples = problem(seed, rank=24, size=32, count=4099)[3:]
+    exact = fit_subspace(samples, 0.008, passes=40).saliency(samples)
+    errors = fit_subspace(samples, 0.008, passes=0).saliency(samples) - exact
+    assert np.abs(errors).max() < 0.05 * np.median(exact)
 
 
 def test_a_zero_sample_has_no_saliency_and_no_variance_is_refused():
