@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edged.cloth.edges import EdgeFollower, find_edges
+from edged.cloth import blanks
+from edged.cloth.edges import EdgeFollower, Edges, find_edges
 from edged.cloth.feed import Feed
 from edged.cloth.flattener import Flattener
 from edged.cloth.strips import HALO, TILE_LINES, Slider, Strip
@@ -82,3 +83,24 @@ def test_a_dark_woven_border_is_cloth():
     border = Loom(Cloth("plain", 304, 1)).lines(0, 128)
     light = Loom(Cloth("plain", 896, 1)).lines(0, 128)
     assert find_edges(np.hstack([border // 4, light])).left == 0
+
+
+@pytest.mark.parametrize("weave", ["plain", "twill", "star"])
+def test_the_quick_look_for_blanks_misses_none(weave, monkeypatch):
+    rng, cloth = np.random.default_rng(0), Loom(Cloth(weave, 512)).lines(0, 128)
+    strips = []
+    for level in rng.choice([2, 60, 120, 200, 254], 60):
+        left, width, top = rng.integers([0, 16, -128], [400, 100, 120])
+        strips.append(strip := cloth.copy())
+        cover = strip[max(top, 0) :, left : left + width]
+        cover[:] = rng.normal(level, rng.uniform(0, 1.5), cover.shape).clip(0, 255)
+        thread = slice(start := rng.integers(128), start + rng.integers(8))
+        strip[thread] = cloth[thread]
+
+    def found():
+        return [blanks.find_blanks(strip, Edges(0, 512, 512)) for strip in strips]
+
+    quickly = found()
+    monkeypatch.setattr(blanks, "_may_have_blanks", lambda *_: True)
+    assert quickly == found()
+    assert sum(map(bool, quickly)) > 15

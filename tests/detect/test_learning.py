@@ -1,10 +1,15 @@
 """Nothing that would stop the loom is learned as good without a person's word."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from edged.detect.detector import own_scores
+from edged.detect.prepare.tile import prepare
 from edged.detect.settings import Settings
 from edged.detect.style.file import load_style
+from edged.detect.style.learning import learn, settle
 from edged.simulator import Fault
 from edged.tools.stills.picture import cut
 from edged.tools.stills.teaching import teach
@@ -97,3 +102,12 @@ def test_a_restart_goes_on_from_the_cloth_as_it_had_drifted(tmp_path):
 def test_drift_has_a_bound():
     run = replayed(faded(backlit(9000), np.linspace(1, 0.4, 9000)))
     assert (run.alarms, run.stops) == ([("style_drifted", "raised")], [])
+
+
+def test_a_tile_that_is_scored_again_scores_as_a_fresh_one():
+    tiles = cut(as_bytes(backlit(256, faults=[Fault("stain", 300, 90, 30, 30)])))
+    style, examples = learn(tiles, network(), 5, 5e-8)
+    wider = replace(style.lanes, left_selvedge=style.lanes.left_selvedge + 5)
+    for other in style, replace(style, lanes=wider), settle(style, examples[2:]):
+        fresh = prepare(tiles[1], style.weave, network(), 5)
+        assert np.array_equal(own_scores(examples[1], other), own_scores(fresh, other))

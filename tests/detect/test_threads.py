@@ -70,6 +70,15 @@ def test_a_line_too_faint_for_one_tile_is_found_as_it_leans_and_bends(change):
     assert len(run.of("stop")) == 1
 
 
+@pytest.mark.parametrize(("tile_lines", "top"), [(256, 1100), (256, 1230), (512, 1400)])
+def test_a_faint_line_is_not_lost_between_the_searches_of_tall_tiles(tile_lines, top):
+    clean = Loom(rough(3)).lines(0, 2400)
+    pixels = with_line(clean, np.full(len(clean), 300), top, 0.035)
+    pixels[top + 520 :] = clean[top + 520 :]
+    [defect] = Run(Settings(tile_lines=tile_lines)).add(0, pixels).finish().defects
+    assert (defect.kind, defect.x_mm) == ("warp", pytest.approx(300 * MM, abs=3))
+
+
 @pytest.mark.parametrize("weave", ["plain", "twill"])
 @pytest.mark.parametrize("period", [3, 8, 24])
 @pytest.mark.long

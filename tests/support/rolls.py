@@ -32,10 +32,10 @@ class Run:
         self._settings = settings or Settings()
         self._config = Config(loom="test", cameras=[{"type": "simulator"}], **config)
         self.events, self.seams = [], ()
-        self._start(Feed(), Checkpoint(), style, None)
+        self._start(0, Checkpoint(), style, None)
 
-    def _start(self, feed, checkpoint, style, adapted):
-        self.feed, self.flattener = feed, Flattener()
+    def _start(self, line, checkpoint, style, adapted):
+        self.feed, self.flattener = Feed(line, tile_lines=self._settings.tile_lines), Flattener()
         self.inspection = Inspection(network(), self._settings, checkpoint, self._config)
         self.events += self.inspection.start(False) + self.inspection.choose(style, adapted)
 
@@ -45,7 +45,7 @@ class Run:
         self.events += self.inspection.finish(roll_ended=False)
         style_manager, checkpoint = self.inspection.style_manager, self.inspection.rolls.checkpoint
         checkpoint = Checkpoint.model_validate_json(checkpoint.model_dump_json())
-        self._start(Feed(checkpoint.line), checkpoint, style_manager.taught, style_manager.adapted)
+        self._start(checkpoint.line, checkpoint, style_manager.taught, style_manager.adapted)
         return checkpoint.line
 
     def add(self, first_line, pixels):

@@ -180,9 +180,7 @@ class LineFinder:
         before = self.highest.get(name, scores)
         self.highest[name] = np.maximum(scores, before if len(before) == len(scores) else 0)
         if scores.max() < Lines.CONTINUES_AT:
-            # A tall tile gives its answer only once, but a line must not pass through unseen.
-            rest = min(tile.count // Lines.BAND_LINES, -(-self.window_bands // 2))
-            self._resting[name] = max(rest, 2 * Lines.BANDS_PER_SEARCH)
+            self._resting[name] = self._rest(tile)
             return
 
         highest = cv2.dilate(scores[None], np.ones((1, Lines.REACH_PX + 1), np.uint8))[0]
@@ -190,6 +188,11 @@ class LineFinder:
             path = place + shifts(len(bands), band_px)[strengths[:, place].argmax()]
             path = path.clip(0, len(best) - 1)
             yield float(scores[place]), (path + 0.5) * step, window[:, np.arange(len(bands)), path]
+
+    def _rest(self, tile: Tile) -> int:
+        """Until a tile ends, since it answers only then. But no line may pass through unseen."""
+        to_the_end = (tile.end - self._bands[-1].bottom or tile.count) // Lines.BAND_LINES
+        return max(min(to_the_end, -(-self.window_bands // 2)), 2 * Lines.BANDS_PER_SEARCH)
 
     def _over_the_usual(self, name: str, scores: Floats, step: float) -> Floats:
         """An end that is always a little uneven would cross the threshold one day, by chance."""
