@@ -1,6 +1,7 @@
 """Commands for still pictures."""
 
 import json
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -73,7 +74,7 @@ def inspect(
         result = look(pixels)
         if out and owners[page.file.stem] == page.file:
             write_pictures(out, page.stem, pixels, result)
-        return result
+        return replace(result, mask=result.mask[:0])  # It would only slow the way back.
 
     failed = False
     for page, result in for_each_image(files, work, "Inspecting", network.provider == "cpu"):

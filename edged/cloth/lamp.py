@@ -39,14 +39,14 @@ def stiff_curve(
 ) -> Floats:
     """A curve through the levels, too stiff to follow a stain, a stripe or a running fault."""
     degree = min(2 + width // _COLUMNS_PER_BEND, 12, len(levels) // 8)
-    basis = _basis(columns / width, degree)
+    basis, ridge = _basis(columns / width, degree), 1e-7 * np.eye(degree + 1)
     weights: Floats = np.ones(len(levels))
     if guess is not None:
         weights = _weights(levels - guess - np.sort(levels - guess)[len(levels) // 2])
     for _ in range(4):
         weighted = basis.T * (weights * trust)
         gram = weighted @ basis
-        terms = np.linalg.solve(gram + 1e-7 * gram[0, 0] * np.eye(degree + 1), weighted @ levels)
+        terms = np.linalg.solve(gram + gram[0, 0] * ridge, weighted @ levels)
         weights = _weights(levels - basis @ terms)
     knots = np.linspace(0, 1, width // 16 + 2)
     curve = np.interp(np.arange(width) / width, knots, _basis(knots, degree) @ terms)
