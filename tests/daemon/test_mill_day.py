@@ -61,7 +61,7 @@ def test_three_rolls_of_two_articles_survive_new_rules_a_mark_and_a_lost_disk(tm
         ok("article", config, "Strict", "--save")
         ok("article", config, "Strict", "--export", file := tmp_path / "easy.yaml")
         text = file.read_text().replace("article: Strict", "article: 宽松")
-        file.write_text(f"grading: {{limit: 100000}}\n{text}")
+        file.write_text(f"grading: {{limit: 100000, limit_per: 100m}}\n{text}")
         assert "宽松, version 1" in ok("article", config, file)
         plc.write_text("command_order", ORDER)
         plc.write_text("command_operator", OPERATOR)
