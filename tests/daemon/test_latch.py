@@ -17,6 +17,7 @@ from tests.support.disk import SizeLimit, small_disk
 from tests.support.events import gaps, overheard
 from tests.support.journals import STOP, latch
 
+BREAKS_SOON = LIVE | {"seed": 8}
 STOPPING = {"stops": {"warp_longer_than_mm": 20}, "inspection": ONE, "fell_to_camera_mm": 1e5}
 
 
@@ -30,10 +31,10 @@ def test_a_stop_and_waiting_events_outlast_a_kill_on_a_full_disk(tmp_path):
         if isinstance(disk, SizeLimit):
             pytest.skip("needs a file system of its own, and mounting is not allowed")
         calm = {"warp_longer_than_mm": "off", "hole_larger_than_mm": "off"}
-        with running(write_config(tmp_path, LIVE, **STOPPING | {"stops": calm})) as daemon:
+        with running(write_config(tmp_path, BREAKS_SOON, **STOPPING | {"stops": calm})) as daemon:
             assert daemon.stop() == 0
         disk.exhaust()
-        config = write_config(tmp_path, LIVE, **STOPPING)
+        config = write_config(tmp_path, BREAKS_SOON, **STOPPING)
         with overheard(load_config(config).events.publish) as heard:
             with running(config):
                 [stop] = until(lambda: [event for event in heard if event["topic"] == "stop"])
@@ -51,7 +52,7 @@ def test_a_stop_and_waiting_events_outlast_a_kill_on_a_full_disk(tmp_path):
 
 
 def test_a_journal_cut_to_nothing_is_an_alarm_and_the_stop_stays(tmp_path):
-    config = write_config(tmp_path, LIVE, **STOPPING)
+    config = write_config(tmp_path, BREAKS_SOON, **STOPPING)
     with running(config):
         until(lambda: journal(config, "stop") and journal(config)[-1]["topic"] != "stop")
     os.truncate(tmp_path / "state" / FILE_NAME, 0)

@@ -13,7 +13,8 @@ LIVE = {"type": "simulator", "width_px": 512, "speed_m_per_min": 10, "faults_per
 
 
 def test_a_stop_outlives_a_kill_until_it_is_acknowledged(tmp_path):
-    config = write_config(tmp_path, LIVE, stops={"warp_longer_than_mm": 20}, fell_to_camera_mm=1e5)
+    keys = {"stops": {"warp_longer_than_mm": 20}, "fell_to_camera_mm": 1e5}
+    config = write_config(tmp_path, LIVE | {"seed": 8}, **keys)  # An end soon breaks.
     with running(config):
         [stop] = until(lambda: journal(config, "stop"))
     with running(config):

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 
 import httpx
 import numpy as np
+import pytest
 from playwright.sync_api import expect
 
 from edged.control import NewRoll, send_command
@@ -198,6 +199,7 @@ def test_a_stop_shows_where_to_look_and_a_missed_fault_joins_the_record(tmp_path
         assert [stop["reason"] for stop in journal(play, "stop")] == ["hole"]
 
 
+@pytest.mark.long
 def test_two_screens_and_what_is_no_longer_true(tmp_path):
     with loom(tmp_path, SIMULATOR, stops={"shadow": True}) as it:
         page, config, other = it.page, it.config, it.screen()
@@ -272,6 +274,7 @@ def test_the_checklist_ends_with_a_test_stop_that_reaches_the_plc(tmp_path):
         expect(step("Test stop")).to_have_class("ok")
 
 
+@pytest.mark.long
 def test_each_screen_has_its_own_language(tmp_path):
     with loom(tmp_path, SIMULATOR, recent_cloth={}, stops={"hole_larger_than_mm": 1}) as it:
         page = it.page

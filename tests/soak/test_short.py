@@ -2,7 +2,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.long
 def test_a_short_soak_passes():
     options = ["--short", "--seed", "1", "--minutes", "0", "--metres", "10"]
     command = [sys.executable, "-m", "tests.soak", *options]

@@ -42,6 +42,7 @@ def weights(tmp_path_factory):
     return path
 
 
+@pytest.mark.long
 def test_the_command_makes_a_model_that_the_daemon_runs(tmp_path, weights):
     for seed in range(3):
         loom = holed(seed)
