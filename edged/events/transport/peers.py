@@ -4,9 +4,14 @@ import os
 import socket
 import struct
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+
+import zmq
+from zmq.utils.monitor import recv_monitor_message
+
+from edged.events.transport.sockets import Socket
 
 # ZeroMQ keeps a message until its last frame, at 64 bytes for an empty frame that took 2.
 _MOST_BYTES_A_PEER, _MOST_BYTES = 1 << 20, 4 << 20
@@ -40,38 +45,54 @@ def cut_off(descriptor: int, endpoint: str) -> None:
 class EndlessMessageGuard:
     """Counts what each TCP peer has sent since its last whole message."""
 
-    def __init__(self, endpoint: str) -> None:
-        self._endpoint, self._closing = endpoint, threading.Event()
+    def __init__(self, listener: Socket, endpoint: str) -> None:
+        """Call before binding."""
+        self._listener, self._endpoint = listener, endpoint
         self._whole_until: dict[int, int] = {}
         """By the socket's inode, which unlike its descriptor is not used again."""
-        self._thread = threading.Thread(target=self._watch, name="peers", daemon=True)
-        if endpoint.startswith("tcp://"):
-            self._thread.start()
+        self._peers: set[int] = set()
+        monitor = listener.get_monitor_socket(zmq.EVENT_ACCEPTED | zmq.EVENT_MONITOR_STOPPED)
+        self._thread = threading.Thread(target=self._watch, args=[monitor], daemon=True)
+        self._thread.start()
 
     def note_whole_message(self, descriptor: int) -> None:
         with suppress(OSError):
             self._whole_until[os.fstat(descriptor).st_ino] = self._received(descriptor)
 
     def close(self) -> None:
-        self._closing.set()
+        self._listener.disable_monitor()
+        self._thread.join()
 
     def _received(self, descriptor: int) -> int:
         with _borrowed(descriptor, self._endpoint) as peer:
             info = peer.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _BYTES_RECEIVED.size)
             return int(_BYTES_RECEIVED.unpack(info.ljust(_BYTES_RECEIVED.size, b"\0"))[0])
 
-    def _watch(self) -> None:
-        while not self._closing.wait(_CHECK_S):
-            pending, gone = {}, set(self._whole_until)
-            for descriptor in (int(it.name) for it in Path("/proc/self/fd").iterdir()):
-                with suppress(OSError):
-                    received, inode = self._received(descriptor), os.fstat(descriptor).st_ino
-                    pending[descriptor] = received - self._whole_until.get(inode, 0)
-                    gone.discard(inode)
-            for inode in gone:
-                del self._whole_until[inode]
-            total = 0
-            for descriptor in sorted(pending, key=pending.__getitem__):
-                total += pending[descriptor]
-                if pending[descriptor] > _MOST_BYTES_A_PEER or total > _MOST_BYTES:
-                    cut_off(descriptor, self._endpoint)
+    def _watch(self, monitor: Socket) -> None:
+        due = 0.0
+        with monitor:
+            while True:
+                if monitor.poll(round(1000 * _CHECK_S) if self._peers else None):
+                    news = recv_monitor_message(monitor)
+                    if news["event"] == zmq.EVENT_MONITOR_STOPPED:
+                        return
+                    self._peers.add(news["value"])
+                if time.monotonic() >= due:
+                    due = time.monotonic() + _CHECK_S / 2
+                    self._check()
+
+    def _check(self) -> None:
+        pending, gone = {}, set(self._whole_until)
+        for descriptor in self._peers:
+            with suppress(OSError):
+                received, inode = self._received(descriptor), os.fstat(descriptor).st_ino
+                pending[descriptor] = received - self._whole_until.get(inode, 0)
+                gone.discard(inode)
+        self._peers = set(pending)
+        for inode in gone:
+            del self._whole_until[inode]
+        total = 0
+        for descriptor in sorted(pending, key=pending.__getitem__):
+            total += pending[descriptor]
+            if pending[descriptor] > _MOST_BYTES_A_PEER or total > _MOST_BYTES:
+                cut_off(descriptor, self._endpoint)

@@ -68,8 +68,8 @@ class Publisher:
                 open_listener(zmq.XPUB, events.publish, events.keys, LINGER_MS)
             )
             self._public = Broadcast(public, events.publish)
+            stack.callback(EndlessMessageGuard(public, events.publish).close)
             bind(public, events.publish, "events.publish")
-            stack.callback(EndlessMessageGuard(events.publish).close)
             if internal:
                 self._internal = stack.enter_context(open_socket(zmq.PUB, internal, LINGER_MS))
                 self._internal.bind(internal)

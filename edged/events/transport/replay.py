@@ -19,7 +19,7 @@ from edged.events.transport.sockets import Socket, bind, open_listener
 LAST_POSSIBLE_SEQ = 2**63 - 1
 
 MAX_REQUEST_BYTES = 4096
-_STOP_CHECK_MS = 100
+_STOP_CHECK_MS = 250
 _QUEUED_PER_CLIENT = 8
 # This thread shares the interpreter with the judge, which a flood of requests must not slow.
 _REST_PER_WORK = 4
@@ -124,8 +124,8 @@ class ReplayServer:
             socket.rcvtimeo = _STOP_CHECK_MS
             # Replies are large; a client that never reads them must not fill the memory.
             socket.sndhwm = socket.rcvhwm = _QUEUED_PER_CLIENT
+            self._guard = stack.enter_context(closing(EndlessMessageGuard(socket, self._endpoint)))
             bind(socket, self._endpoint, "events.replay")
-            self._guard = stack.enter_context(closing(EndlessMessageGuard(self._endpoint)))
             thread = threading.Thread(target=self._serve, args=[socket], name="replay", daemon=True)
             thread.start()
             stack.callback(thread.join)
