@@ -38,6 +38,7 @@ _SPOKEN = (
     "quality/stops.py",
     "report/archive.py:Archive",
     "report/grade.py",
+    "report/records.py:_refuse_long_backlog",
     "report/render.py:MEASURES,standing,cloth_summary,defect_count,downtime,gap_reason",
     "report/shifts.py:_COLUMNS,_LABELS",
     "web/access.py:Accounts",

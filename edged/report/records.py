@@ -20,6 +20,8 @@ from edged.report.grade import Report, graded
 
 FILE_NAME = "rolls.sqlite"
 _LOCK_WAIT_S = 2
+# A few seconds' work. An old journal can take minutes, and the daemon must not wait for that.
+MOST_EVENTS_BEHIND = 50_000
 
 
 def connect(path: Path | None) -> sqlite3.Connection:
@@ -67,23 +69,30 @@ def _behind(archive: Archive, state_dir: Path) -> int:
     return max(head.last_seq - head.resume_after(progress.journal, progress.seq), 0)
 
 
-def events_behind(config: Config) -> int:
-    """About how many events `open_archive` would have to take in first."""
-    path = config.state_dir.absolute() / FILE_NAME
-    if path.exists():
-        with explained(path), snapshot(path, FORMAT) as db:
+def _refuse_long_backlog(path: Path, config: Config) -> None:
+    behind = read_head(config.state_dir).last_seq
+    if behind > MOST_EVENTS_BEHIND and path.exists():
+        with snapshot(path, FORMAT) as db:
             if format_of(db, path, FORMAT):
-                return _behind(Archive(db, config), config.state_dir)
-    return read_head(config.state_dir).last_seq
+                behind = _behind(Archive(db, config), config.state_dir)
+    if behind > MOST_EVENTS_BEHIND:
+        raise EdgedError("The roll records are still being made. Try again in a few minutes.")
 
 
 @contextmanager
-def open_archive(config: Config, *, for_trial: bool = False) -> Iterator[Archive]:
-    """The records with every journalled event in them. Changes made to them here are not kept."""
+def open_archive(
+    config: Config, *, for_trial: bool = False, waits: bool = True
+) -> Iterator[Archive]:
+    """The records with every journalled event in them. Changes made to them here are not kept.
+
+    Unless it `waits`, it raises where they are far behind the journal.
+    """
     path = config.state_dir.absolute() / FILE_NAME
     if read_head(config.state_dir).journal is None and not path.exists():
         raise EdgedError(f"No rolls yet in {config.state_dir}. `edged run` records them.")
     with explained(path), ExitStack() as stack:
+        if not waits:
+            _refuse_long_backlog(path, config)
         yield _in_place(path, config, stack, for_trial) or _unchanged(
             path, config, stack, for_trial
         )
@@ -119,10 +128,11 @@ def read_report(
     revision: int | None = None,
     *,
     pictures: bool = True,
+    waits: bool = True,
 ) -> Report:
     """The roll of that number, or the latest with that id, or the latest of all."""
     checkpoint = salvage_checkpoint(config.state_dir) or {}
-    with open_archive(config) as archive:
+    with open_archive(config, waits=waits) as archive:
         started = archive.progress.started or checkpoint
         wanted = number is None and revision is None and roll in (None, started.get("roll"))
         if not (report := archive.roll_on_loom(checkpoint) if wanted else None):

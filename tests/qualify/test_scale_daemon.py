@@ -32,7 +32,8 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("loom")
     write_journal(folder / "state", 1_000_000, huge=HUGE_DEFECTS, latest=USUAL_DEFECTS)
     camera = {"type": "simulator", "faults_per_m": 0, "length_m": 1, "speed_m_per_min": "max"}
-    assert edged("run", write_config(folder, camera)).returncode == 0  # Teaches the style.
+    assert edged("run", config := write_config(folder, camera)).returncode == 0  # Teaches a style.
+    assert edged("rolls", config, timeout=600).returncode == 0  # Makes the records, once.
     return folder
 
 

@@ -20,14 +20,12 @@ from edged.quality.checkpoint import Checkpoint
 from edged.report import rules_of
 from edged.report.archive import Archive
 from edged.report.grade import Report
-from edged.report.records import FILE_NAME, catch_up, connect, events_behind, open_archive
+from edged.report.records import FILE_NAME, catch_up, connect, open_archive
 
 _STATUS_EVERY_S = 30
 # Events are taken together, since each transaction costs as much as hundreds of them.
 _REST_S = 0.5
 _LAST_TRY_S = 5
-# A few seconds' work. An old journal can take minutes, and inspection must not wait for that.
-_MOST_EVENTS_BEHIND = 50_000
 _COUNT_EVERY_S, _REST_PER_WORK = 5, 100
 
 log = structlog.get_logger()
@@ -135,9 +133,7 @@ class Grader:
         config, completed = self._keeper.config, list[Journalled]()
         bodies = [_with_rules(body, config) for body in bodies]
         try:
-            if events_behind(config) > _MOST_EVENTS_BEHIND:
-                raise EdgedError("They are still being made from the journal.")
-            with open_archive(config, for_trial=True) as archive:
+            with open_archive(config, for_trial=True, waits=False) as archive:
                 archive.take(self._writer.waiting_events())
                 for body in bodies:
                     reports = archive.take([stamp(body, config.loom)])
