@@ -52,6 +52,8 @@ def load_session(graph: bytes, provider: str, plain: bool = False) -> Any:
     options = ort.SessionOptions()
     options.intra_op_num_threads = 1  # Each inspector process has one core.
     options.log_severity_level = _FATAL
+    # Each session would otherwise keep a pool of its own, several times what it needs.
+    options.enable_cpu_mem_arena = options.enable_mem_pattern = False
     providers, said = _with_options(provider, graph, plain), list[str]()
     try:
         with _complaints(said) if provider != "cpu" else contextlib.nullcontext():

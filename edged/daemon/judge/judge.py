@@ -132,6 +132,7 @@ class _Judge:
         self._credits = Queue(context, "credits", sends=True, binds=False)
         self._saved = self._progress()
         self._status_due = self._save_due = 0.0
+        self._released_at = 0
 
     def run(self, server: CommandServer, restored: bool) -> None:
         self._context.wait_for_start()
@@ -175,13 +176,14 @@ class _Judge:
         events = self._outages.before(job.item, bool(self._context.shared.camera_trouble))
         if job.raw is not None and isinstance(job.item, Tile):
             self._commands.look_back.keep_lines(job.item, job.raw)
-        generation = style_manager.generation
         events += inspection.take(job.item, verdict) + self._styles.save_changes()
         self._commands.look_back.record_stops(self._publish(events))
         if harness := self._context.harness:
             harness.judged(self._checkpoint.line)
         self._credits.send(Credit(style_manager.style, style_manager.generation))
-        if generation != style_manager.generation:  # A style may have been taught.
+        # After a change of style the judge learns, and scores the tiles that were under way.
+        if verdict and self._released_at != job.generation:
+            self._released_at = job.generation
             release_memory()
         return True
 
