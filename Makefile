@@ -30,10 +30,9 @@ lowest: $(READY)
 	.venv/lowest/bin/edged demo --seconds 5
 	.venv/lowest/bin/pytest -q -n 2 --dist worksteal -m "not long" $(QUICK)
 
-# Three at a time, since many tests wait for a loom that runs in real time.
 test: $(CAMERAS) lint
 	$(BIN)/python -m tests.support.prepare
-	$(BIN)/pytest -n 3 --dist worksteal -m "not long"
+	$(BIN)/pytest -n 2 --dist worksteal -m "not long"
 
 lint: $(TRAINING)
 	$(BIN)/ruff check .
