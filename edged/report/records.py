@@ -69,8 +69,8 @@ def _behind(archive: Archive, state_dir: Path) -> int:
     return max(head.last_seq - head.resume_after(progress.journal, progress.seq), 0)
 
 
-def _refuse_long_backlog(path: Path, config: Config) -> None:
-    behind = read_head(config.state_dir).last_seq
+def _refuse_long_backlog(path: Path, config: Config, last_seq: int) -> None:
+    behind = last_seq
     if behind > MOST_EVENTS_BEHIND and path.exists():
         with snapshot(path, FORMAT) as db:
             if format_of(db, path, FORMAT):
@@ -87,12 +87,12 @@ def open_archive(
 
     Unless it `waits`, it raises where they are far behind the journal.
     """
-    path = config.state_dir.absolute() / FILE_NAME
-    if read_head(config.state_dir).journal is None and not path.exists():
+    path, head = config.state_dir.absolute() / FILE_NAME, read_head(config.state_dir)
+    if head.journal is None and not path.exists():
         raise EdgedError(f"No rolls yet in {config.state_dir}. `edged run` records them.")
     with explained(path), ExitStack() as stack:
         if not waits:
-            _refuse_long_backlog(path, config)
+            _refuse_long_backlog(path, config, head.last_seq)
         yield _in_place(path, config, stack, for_trial) or _unchanged(
             path, config, stack, for_trial
         )

@@ -132,7 +132,7 @@ class _Judge:
         self._credits = Queue(context, "credits", sends=True, binds=False)
         self._saved = self._progress()
         self._status_due = self._save_due = 0.0
-        self._released_at = 0
+        self._released_generation = 0
 
     def run(self, server: CommandServer, restored: bool) -> None:
         self._context.wait_for_start()
@@ -182,8 +182,8 @@ class _Judge:
             harness.judged(self._checkpoint.line)
         self._credits.send(Credit(style_manager.style, style_manager.generation))
         # After a change of style the judge learns, and scores the tiles that were under way.
-        if verdict and self._released_at != job.generation:
-            self._released_at = job.generation
+        if verdict and self._released_generation != job.generation:
+            self._released_generation = job.generation
             release_memory()
         return True
 

@@ -200,8 +200,6 @@ def _raised(style: Style, scores: Sequence[Floats], tile: Tile) -> Floats:
 
 def joined(scores: Sequence[Floats]) -> Floats:
     """The scores of tiles that follow each other, as one map."""
-    if len(scores) == 1:
-        return scores[0]
     columns = min(part.shape[2] for part in scores)
     return np.concatenate([part[..., :columns] for part in scores], axis=1)
 
