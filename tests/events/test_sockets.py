@@ -1,5 +1,6 @@
 import json
 import socket
+from contextlib import suppress
 
 import pytest
 import zmq
@@ -89,6 +90,32 @@ def test_a_peer_that_floods_subscriptions_is_disconnected(journal, tmp_path, tra
         flooder.connect(endpoint)
         until(lambda: publisher.publish_status(status()) and disconnected.poll(0), 10)
         flooder.disable_monitor()
+
+
+def test_a_burst_of_subscriptions_is_cut_off_before_any_event_is_sent(journal):
+    [endpoint] = free_endpoints(1)
+    with (
+        Publisher(journal, Events(publish=endpoint)),
+        open_socket(zmq.SUB, endpoint) as flooder,
+        flooder.get_monitor_socket(zmq.EVENT_DISCONNECTED) as disconnected,
+    ):
+        for number in range(50):
+            flooder.subscribe(b"%0500d" % number)
+        flooder.connect(endpoint)
+        assert disconnected.poll(PATIENCE_MS)
+        flooder.disable_monitor()
+
+
+def test_bytes_that_are_not_zeromq_make_no_subscriber(journal):
+    [endpoint] = free_endpoints(1)
+    address = ("127.0.0.1", int(endpoint.rpartition(":")[2]))
+    with (
+        Publisher(journal, Events(publish=endpoint)),
+        socket.create_connection(address, PATIENCE_MS / 1000) as stranger,
+    ):
+        stranger.sendall(b"GET / HTTP/1.1\r\n\r\n")
+        with stranger.makefile("rb") as answer, suppress(ConnectionResetError):
+            assert answer.read() in (b"", b"\xff" + bytes(7) + b"\x01\x7f")
 
 
 def test_replay_comes_in_pages(journal, replay):

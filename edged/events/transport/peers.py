@@ -1,5 +1,6 @@
-"""Cuts off peers that would use up the daemon's memory. ZeroMQ has no call for that."""
+"""Cuts off peers that would use up the daemon's memory or time. ZeroMQ has no call for that."""
 
+import math
 import os
 import socket
 import struct
@@ -42,12 +43,16 @@ def cut_off(descriptor: int, endpoint: str) -> None:
         peer.shutdown(socket.SHUT_RDWR)
 
 
-class EndlessMessageGuard:
-    """Counts what each TCP peer has sent since its last whole message."""
+class PeerGuard:
+    """Counts what each TCP peer has sent since its last whole message, and since the last check."""
 
-    def __init__(self, listener: Socket, endpoint: str) -> None:
+    def __init__(
+        self, listener: Socket, endpoint: str, most_bytes_a_check: float = math.inf
+    ) -> None:
         """Call before binding."""
         self._listener, self._endpoint = listener, endpoint
+        self._most_bytes_a_check = most_bytes_a_check
+        self._checked_until: dict[int, int] = {}
         self._whole_until: dict[int, int] = {}
         """By the socket's inode, which unlike its descriptor is not used again."""
         self._peers: set[int] = set()
@@ -82,13 +87,16 @@ class EndlessMessageGuard:
                     self._check()
 
     def _check(self) -> None:
-        pending, gone = {}, set(self._whole_until)
+        pending, checked_until, gone = {}, {}, set(self._whole_until)
         for descriptor in self._peers:
             with suppress(OSError):
                 received, inode = self._received(descriptor), os.fstat(descriptor).st_ino
                 pending[descriptor] = received - self._whole_until.get(inode, 0)
+                checked_until[inode] = received
                 gone.discard(inode)
-        self._peers = set(pending)
+                if received - self._checked_until.get(inode, 0) > self._most_bytes_a_check:
+                    cut_off(descriptor, self._endpoint)
+        self._peers, self._checked_until = set(pending), checked_until
         for inode in gone:
             del self._whole_until[inode]
         total = 0

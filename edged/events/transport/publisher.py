@@ -12,15 +12,16 @@ from edged.events.journal.store import Journal, StoredCheckpoint
 from edged.events.journal.writer import JournalWriter
 from edged.events.messages import Event, Journalled, Status, stamp, to_json
 from edged.events.settings import Settings
-from edged.events.transport.peers import EndlessMessageGuard, cut_off
+from edged.events.transport.peers import PeerGuard, cut_off
 from edged.events.transport.sockets import Socket, bind, open_listener, open_socket
 from edged.util.worker import Worker
 
 # Enough for the CURVE handshake, which is the longest thing a subscriber has to say.
 _MAX_MESSAGE_BYTES = 1024
-_QUEUED_PER_PEER = 32
+_MOST_BYTES_AT_ONCE = 4096
+_QUEUED_PER_PEER = 4  # A queue of 1 never passes anything under CURVE.
 _MOST_MESSAGES_PER_PEER = 64
-_READ_PER_SEND = 1000
+_READ_PER_SEND = 20_000
 
 LINGER_MS = 1000
 _MOST_UNSENT = 10_000
@@ -33,6 +34,10 @@ class Broadcast:
     def __init__(self, xpub: Socket, endpoint: str) -> None:
         """Call before binding."""
         xpub.maxmsgsize, xpub.rcvhwm = _MAX_MESSAGE_BYTES, _QUEUED_PER_PEER
+        # What a peer has got into the kernel's buffer is read even after it is cut off.
+        xpub.rcvbuf = _MOST_BYTES_AT_ONCE
+        # Without a domain, any bytes at all count as a peer of ZeroMQ 2, which then leaves.
+        xpub.zap_domain = b"*"
         self._socket = xpub
         self._endpoint = endpoint
         self._messages: Counter[int] = Counter()
@@ -68,7 +73,7 @@ class Publisher:
                 open_listener(zmq.XPUB, events.publish, events.keys, LINGER_MS)
             )
             self._public = Broadcast(public, events.publish)
-            stack.callback(EndlessMessageGuard(public, events.publish).close)
+            stack.callback(PeerGuard(public, events.publish, _MOST_BYTES_AT_ONCE).close)
             bind(public, events.publish, "events.publish")
             if internal:
                 self._internal = stack.enter_context(open_socket(zmq.PUB, internal, LINGER_MS))

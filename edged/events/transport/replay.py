@@ -13,7 +13,7 @@ from edged.errors import EdgedError
 from edged.events.journal.store import Page, read_page
 from edged.events.messages import Event, to_json
 from edged.events.settings import Settings
-from edged.events.transport.peers import EndlessMessageGuard
+from edged.events.transport.peers import PeerGuard
 from edged.events.transport.sockets import Socket, bind, open_listener
 
 LAST_POSSIBLE_SEQ = 2**63 - 1
@@ -124,7 +124,7 @@ class ReplayServer:
             socket.rcvtimeo = _STOP_CHECK_MS
             # Replies are large; a client that never reads them must not fill the memory.
             socket.sndhwm = socket.rcvhwm = _QUEUED_PER_CLIENT
-            self._guard = stack.enter_context(closing(EndlessMessageGuard(socket, self._endpoint)))
+            self._guard = stack.enter_context(closing(PeerGuard(socket, self._endpoint)))
             bind(socket, self._endpoint, "events.replay")
             thread = threading.Thread(target=self._serve, args=[socket], name="replay", daemon=True)
             thread.start()
