@@ -66,8 +66,8 @@ def report(
     from edged.report.records import open_archive, read_report, regraded
 
     settings = load_config(config, check_recordings=False)
-    graded = read_report(settings, roll, number, revision)
-    with open_archive(settings) as archive:
+    graded = read_report(settings, roll, number, revision, waits=True)
+    with open_archive(settings, waits=True) as archive:
         others = [n for n in archive.numbers(graded.roll.id) if n != graded.roll.number]
     if others:
         choices = ", ".join(f"--number {other}" for other in others)
@@ -99,7 +99,7 @@ def rolls(
 
     settings = load_config(config, check_recordings=False)
     days = first and first.date(), last and last.date() + timedelta(1)
-    with open_archive(settings) as archive:
+    with open_archive(settings, waits=True) as archive:
         found = archive.summaries(*listing.times_between(settings.calendar, *days))
     found = listing.matching(found, roll=roll, article=article, order=order, grade=grade)
     if form == "text" and not found:
@@ -132,7 +132,7 @@ def shifts(
     last_day = last.date() if last else period_at(calendar, datetime.now(UTC)).day
     first_day = first.date() if first else last_day
     chosen = [it for it in periods(calendar, first_day, last_day) if shift in (None, it.shift)]
-    with open_archive(settings) as archive:
+    with open_archive(settings, waits=True) as archive:
         parts = [(labels_of(period), archive.amounts(*period.minutes)) for period in chosen]
     title = f"{settings.loom}, {first_day} to {last_day}"
     table = ShiftReport.of(title, parts, "date", "shift")

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy import fft
 
-from edged.util.arrays import Floats, Pixels
+from edged.util.arrays import Floats, Pixels, ranked
 
 BLOCK = 16
 WIDEST_SELVEDGE = 128
@@ -88,7 +88,7 @@ def _middle(rows: Floats) -> Floats:
 
 def _usual_high(values: Floats) -> float:
     """What the cloth reaches, even if it fills only a quarter of the width."""
-    return float(np.sort(values)[len(values) * 4 // 5])
+    return ranked(values, len(values) * 4 // 5)
 
 
 def _blank_margin(texture: Floats, level: Floats) -> int:

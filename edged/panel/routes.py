@@ -126,9 +126,7 @@ class Routes:
         which, translator = _WhichRoll.of(request), translator_for(request)
 
         def write() -> str:
-            report = read_report(
-                self._config, which.roll, which.number, pictures=False, waits=False
-            )
+            report = read_report(self._config, which.roll, which.number, pictures=False)
             with open_archive(self._config) as archive:
                 ended = [[it["number"], it["roll"]] for it in archive.summaries(most=MOST_ROLLS)]
             return to_json(map_of(report, translator) | {"rolls": ended[::-1]})
@@ -139,7 +137,7 @@ class Routes:
         which, language = _WhichRoll.of(request), translator_for(request).language
 
         def write() -> str:
-            report = read_report(self._config, which.roll, which.number, waits=False)
+            report = read_report(self._config, which.roll, which.number)
             return as_html(report, report.rules.unit, language)
 
         # The page has a policy of its own, which a saved copy keeps.

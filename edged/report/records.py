@@ -81,11 +81,11 @@ def _refuse_long_backlog(path: Path, config: Config, last_seq: int) -> None:
 
 @contextmanager
 def open_archive(
-    config: Config, *, for_trial: bool = False, waits: bool = True
+    config: Config, *, for_trial: bool = False, waits: bool = False
 ) -> Iterator[Archive]:
     """The records with every journalled event in them. Changes made to them here are not kept.
 
-    Unless it `waits`, it raises where they are far behind the journal.
+    Unless it `waits`, which only a command may, it raises where they are far behind the journal.
     """
     path, head = config.state_dir.absolute() / FILE_NAME, read_head(config.state_dir)
     if head.journal is None and not path.exists():
@@ -128,7 +128,7 @@ def read_report(
     revision: int | None = None,
     *,
     pictures: bool = True,
-    waits: bool = True,
+    waits: bool = False,
 ) -> Report:
     """The roll of that number, or the latest with that id, or the latest of all."""
     checkpoint = salvage_checkpoint(config.state_dir) or {}

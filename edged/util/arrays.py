@@ -17,3 +17,8 @@ def bands(picture: Pixels, most: int = _BAND_PIXELS) -> list[slice]:
     """Runs of rows that stay in the processor's cache through several operations."""
     step = max(most // max(picture.shape[1], 1), 1)
     return [slice(top, top + step) for top in range(0, len(picture), step)]
+
+
+def ranked(values: NDArray[Any], rank: int) -> float:
+    """The value at that place in rising order. It is several times faster than np.quantile."""
+    return float(np.partition(values, rank, axis=None)[rank])

@@ -29,8 +29,8 @@ def test_records_that_are_far_behind_are_refused_unless_the_caller_waits(tmp_pat
     config = load_config(write_config(tmp_path, {"type": "simulator"}))
     write_journal(config.state_dir, 2000)
     with pytest.raises(EdgedError, match=NOT_YET):
-        records.read_report(config, waits=False)
-    assert records.read_report(config) == records.read_report(config, waits=False)
+        records.read_report(config)
+    assert records.read_report(config, waits=True) == records.read_report(config)
 
 
 def test_the_daemon_inspects_and_answers_while_they_are_behind(tmp_path):

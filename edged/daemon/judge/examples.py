@@ -58,7 +58,7 @@ class ExampleKeeper:
         return [change], change.message
 
     def _example(self, defect_id: str, name: str | None) -> Example:
-        with open_archive(self._inspection.config, waits=False) as archive:
+        with open_archive(self._inspection.config) as archive:
             defect = archive.defect(defect_id)
         if defect is None:
             raise EdgedError(f"There is no defect {defect_id}.")
@@ -72,7 +72,7 @@ class ExampleKeeper:
 
     def _preview(self, defect_id: str) -> control.IgnorePreview:
         namer = Namer(_named(self.taught), [(0, _look(self._example(defect_id, None)))])
-        with open_archive(self._inspection.config, waits=False) as archive:
+        with open_archive(self._inspection.config) as archive:
             recent: list[Defect] = archive.recent_defects(PREVIEWED_DEFECTS)
         hidden = [each.id for each in recent if namer.ignored_as(each) is not None]
         return control.IgnorePreview(defects=len(recent), hidden=hidden)

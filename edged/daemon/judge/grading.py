@@ -133,7 +133,7 @@ class Grader:
         config, completed = self._keeper.config, list[Journalled]()
         bodies = [_with_rules(body, config) for body in bodies]
         try:
-            with open_archive(config, for_trial=True, waits=False) as archive:
+            with open_archive(config, for_trial=True) as archive:
                 archive.take(self._writer.waiting_events())
                 for body in bodies:
                     reports = archive.take([stamp(body, config.loom)])

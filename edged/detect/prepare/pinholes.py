@@ -8,7 +8,7 @@ import numpy as np
 from edged.cloth.strips import CELL
 from edged.detect.params import Pinholes
 from edged.features.graphs import as_bytes
-from edged.util.arrays import Floats, Mask, Pixels
+from edged.util.arrays import Floats, Mask, Pixels, ranked
 
 # They are sought in bytes that start at the cloth's mean, to leave room for the brightest.
 BRIGHT_STEPS_PER_SD = 8
@@ -18,12 +18,7 @@ _AROUND = np.pad(np.zeros((3, 3), np.uint8), 2, constant_values=1)
 def highlight_sd(picture: Floats) -> float:
     """How bright the brightest threads are, in a picture whose sd is 1."""
     rank = round(Pinholes.HIGHLIGHT_QUANTILE * (picture.size - 1))
-    return float(np.clip(_ranked(picture, rank), *Pinholes.HIGHLIGHT_SDS))
-
-
-def _ranked(values: Pixels, rank: int) -> float:
-    """Several times faster than np.quantile."""
-    return float(np.partition(values, rank, axis=None)[rank])
+    return float(np.clip(ranked(picture, rank), *Pinholes.HIGHLIGHT_SDS))
 
 
 def has_dark_pinholes(shades: Sequence[Floats]) -> bool:
@@ -35,7 +30,7 @@ def has_dark_pinholes(shades: Sequence[Floats]) -> bool:
         # By blocks, so that one dark fault does not decide it.
         for block in np.array_split(points, max(points.size // Pinholes.BLOCK_PIXELS, 1), axis=1):
             rank = round((1 - Pinholes.POINT_QUANTILE) * (block.size - 1))
-            dark, bright = _ranked(block, rank), _ranked(block, -1 - rank)
+            dark, bright = ranked(block, rank), ranked(block, -1 - rank)
             ratios.append(-dark / (bright + 1e-6))
     return bool(np.median(ratios) > Pinholes.NEGATIVE_RATIO)
 
