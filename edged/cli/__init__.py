@@ -29,6 +29,9 @@ from edged.cli import (
 from edged.errors import EdgedError
 from edged.util.text import printable
 
+# Python's 700 would sweep every library many times while it loads, or while a long roll is read.
+_OBJECTS_PER_SWEEP = 20_000
+
 # A Typer in place of a function is a group, such as `edged model build`.
 COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
     "demo": demo.demo,
@@ -62,6 +65,7 @@ COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
 
 
 def main() -> None:
+    gc.set_threshold(_OBJECTS_PER_SWEEP)
     atexit.register(gc.freeze)  # Sweeping the libraries' objects is a tenth of a short command.
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal's encoding lacks must not end the program.

@@ -234,13 +234,14 @@ def peak_inputs(kernel: Floats, precision: Precision) -> dict[str, Any]:
     return dict(zip(("weight", "scale", "zero", "bias"), parts, strict=True))
 
 
-def peak_graph(kernel_px: int, precision: Precision) -> bytes:
+def peak_graph(kernel_px: int, precision: Precision, fixed: dict[str, Any] | None = None) -> bytes:
     """Gives (2, columns, rows): each cell's highest response to a kernel, and to its negative.
 
-    The kernel is an input, since every cloth has its own and loading a graph is slow.
+    It takes `peak_inputs` at each run, unless they are `fixed`.
     """
     reach, chain = peak_reach(kernel_px), _Chain()
-    weights = chain.inputs_like(peak_inputs(np.zeros((kernel_px, kernel_px)), precision))
+    blank = np.zeros((kernel_px, kernel_px))
+    weights = fixed.values() if fixed else chain.inputs_like(peak_inputs(blank, precision))
     if precision != "int8":
         chain.normalise(precision)
     chain.pad(reach, reach, np.uint8(GREY) if precision == "int8" else _FLOATS[precision][1](0))

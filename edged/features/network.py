@@ -82,8 +82,8 @@ class Network:
         self._folder, self._loading = folder, threading.Lock()
         self._layers: dict[str, Any] = {}
         self._other_features = lru_cache(1)(self._load_features)
-        self._peak_session = lru_cache(2)(self._load_peaks)
-        self._peak_inputs = lru_cache(2)(self._convert_kernel)
+        self._open_peak_session = lru_cache(2)(self._load_peaks)
+        self._peak_session = lru_cache(2)(self._take_kernel)
         self._saliency_session = lru_cache(2)(self._load_saliency)
         self._model = read_model(path := model_path(folder, "conv1_2"))
         self.name, self.first_channels = self._model.name, self._model.first_channels
@@ -140,10 +140,15 @@ class Network:
         parts = [session.run(None, model | {"features": raw[rows]})[0] for rows in bands(raw, most)]
         return np.concatenate(parts).reshape(raw.shape[:2])
 
-    def peaks(self, picture: Pixels, kernel: Floats, rows: slice = slice(None)) -> Floats:
-        """(2, row, column): each cell's highest response to the kernel, and to its negative."""
-        session = self._peak_session(side := len(kernel))
-        weights = self._peak_inputs(kernel.astype(np.float32).tobytes(), side)
+    def peaks(
+        self, picture: Pixels, kernel: Floats, rows: slice = slice(None), lasting: bool = False
+    ) -> Floats:
+        """(2, row, column): each cell's highest response to the kernel, and to its negative.
+
+        A `lasting` kernel gets its own graph, which is slow to load and twice as fast to run.
+        """
+        side = len(kernel)
+        session, weights = self._peak_session(kernel.astype(np.float32).tobytes(), side, lasting)
         lines = _lines(picture, rows, reach := peak_reach(side))
         parts = [
             session.run(None, weights | {"pixels": block})[0][:, inner].swapaxes(1, 2)
@@ -168,11 +173,16 @@ class Network:
         graph, steps = feature_graph(narrowed(self._model.layers, kept), self._precision)
         return load_session(graph, self._plain_provider), steps
 
-    def _load_peaks(self, side: int) -> Any:
-        return load_session(peak_graph(side, self._precision), self._plain_provider, plain=True)
+    def _load_peaks(self, side: int, fixed: dict[str, Any] | None = None) -> Any:
+        graph = peak_graph(side, self._precision, fixed)
+        return load_session(graph, self._plain_provider, plain=True)
 
-    def _convert_kernel(self, kernel: bytes, side: int) -> dict[str, Any]:
-        return peak_inputs(np.frombuffer(kernel, np.float32).reshape(side, side), self._precision)
+    def _take_kernel(self, kernel: bytes, side: int, lasting: bool) -> tuple[Any, dict[str, Any]]:
+        """A session, and what it needs beside the pixels."""
+        inputs = peak_inputs(np.frombuffer(kernel, np.float32).reshape(side, side), self._precision)
+        if lasting:
+            return self._load_peaks(side, inputs), {}
+        return self._open_peak_session(side), inputs
 
     def _load_saliency(self, features: np.dtype[Any]) -> Any:
         # Saliency lies in the features' smallest directions, which rounding would lose.

@@ -96,7 +96,6 @@ def serve(
         ssl_keyfile=key,
     )
     gc.freeze()  # Or reading a long roll would sweep every library's objects many times.
-    gc.set_threshold(20_000)
     with _listen(settings, section) as listener:
         asyncio.run(_Server(options, step).serve([listener]))
 

@@ -73,7 +73,9 @@ def test_peaks_are_those_of_a_plain_filter(provider, precision):
     response = cv2.filter2D(sds, -1, kernel, borderType=cv2.BORDER_CONSTANT)
     expected = np.array([response, -response]).reshape(2, 26, 4, -1, 4).max(axis=(2, 4))
     tolerance = {"int8": 0.16, "fp16": 0.02, "fp32": 1e-4}[precision]
-    assert np.abs(loaded(provider, precision).peaks(picture, kernel) - expected).max() < tolerance
+    for lasting in (False, True):
+        peaks = loaded(provider, precision).peaks(picture, kernel, lasting=lasting)
+        assert np.abs(peaks - expected).max() < tolerance
 
 
 @pytest.mark.parametrize(("provider", "precision"), [WAYS[0], WAYS[2]])

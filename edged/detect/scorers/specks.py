@@ -45,7 +45,8 @@ def _lags_between(side: int, count: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def measure(prepared: Prepared, learned: Learned) -> Maps:
-    peaks = prepared.network.peaks(prepared.picture, learned["filter"], prepared.rows)
+    lasting = not prepared.tile.still
+    peaks = prepared.network.peaks(prepared.picture, learned["filter"], prepared.rows, lasting)
     for inward, trust in enumerate(Specks.RIM_TRUST):
         peaks[..., [inward, -1 - inward]] *= trust
         if prepared.rows.start == 0:
