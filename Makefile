@@ -5,7 +5,7 @@ CAMERAS := .venv/.cameras
 TRAINING := .venv/.training
 PEERS ?= .venv/peers
 
-.PHONY: demo quick lowest test lint gate qualify comparison soak bench peers gpu
+.PHONY: demo quick lowest test debian prepared lint gate qualify comparison soak bench peers gpu
 
 demo: $(READY)
 	$(BIN)/edged demo
@@ -30,9 +30,20 @@ lowest: $(READY)
 	.venv/lowest/bin/edged demo --seconds 5
 	.venv/lowest/bin/pytest -q -n 2 --dist worksteal -m "not long" $(QUICK)
 
-test: $(CAMERAS) lint
+# Only one pip may run at a time. The tests start edged hundreds of times, so it is compiled
+# first, even where PYTHONDONTWRITEBYTECODE is set.
+test:
+	$(MAKE) --jobs 2 debian $(TRAINING)
+	$(MAKE) $(CAMERAS)
+	$(MAKE) --jobs 2 lint prepared
+	$(BIN)/python -m compileall -q edged
+	$(BIN)/pytest -n 3 --dist worksteal -m "not long"
+
+debian:
+	$(PYTHON) -I tests/support/prepare.py --debian-only
+
+prepared: $(CAMERAS)
 	$(BIN)/python -m tests.support.prepare
-	$(BIN)/pytest -n 2 --dist worksteal -m "not long"
 
 lint: $(TRAINING)
 	$(BIN)/ruff check .
@@ -46,9 +57,8 @@ gate: $(READY)
 	$(BIN)/python -m tests.qualify.gate "$(CLOTH)" $(ONLY)
 
 # Real cloth, long runs and speed. ONLY=word picks checks by name.
-qualify: $(CAMERAS)
+qualify: prepared
 	@test -d "$(CLOTH)" || { echo "Usage: make qualify CLOTH=DIR (see docs/figures.md)"; exit 2; }
-	$(BIN)/python -m tests.support.prepare
 	$(if $(ONLY),,$(BIN)/pytest -n 2 --dist worksteal -m long)
 	CLOTH="$(CLOTH)" $(BIN)/pytest tests/qualify -s -v -k "$(ONLY)"
 
@@ -60,8 +70,7 @@ comparison: $(READY)
 # Kills, freezes, full disks, clock jumps and reloads, until both figures are reached.
 MINUTES ?= 30
 METRES ?= 1000
-soak: $(READY)
-	$(BIN)/python -m tests.support.prepare --debian-only
+soak: $(READY) debian
 	$(BIN)/python -m tests.soak --minutes $(MINUTES) --metres $(METRES) $(if $(SEED),--seed $(SEED))
 
 bench: $(READY)
@@ -99,7 +108,6 @@ $(TRAINING): $(READY)
 	touch $@
 
 # pip builds PyGObject against Debian's packages, so those come first.
-$(CAMERAS): $(READY)
-	$(BIN)/python -m tests.support.prepare --debian-only
+$(CAMERAS): $(READY) | debian
 	$(BIN)/pip install --quiet --editable '.[genicam,gentl]'
 	touch $@

@@ -104,6 +104,7 @@ def test_the_encoders_position_measures_downtime(tmp_path):
 
 
 @isolated
+@pytest.mark.long
 def test_an_encoder_that_counts_backwards_is_a_gap_an_alarm_and_a_failed_check(tmp_path):
     keys = {"encoder_position": "ChunkEncoderValue", "features": ["ChunkModeActive = 1"]}
     camera = camera_config(mm_per_line=1, **keys).model_dump(exclude_unset=True)

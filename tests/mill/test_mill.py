@@ -9,6 +9,7 @@ import subprocess
 from contextlib import suppress
 
 import httpx
+import pytest
 from playwright.sync_api import expect
 
 from tests.support.brokers import Mosquitto, at
@@ -101,6 +102,7 @@ def test_an_article_travels_only_by_local_commands_and_to_a_loom_that_it_suits(t
             assert "version 1" in edged("article", other, "Kot/1").stdout
 
 
+@pytest.mark.long
 def test_the_demo_in_a_browser():
     with subprocess.Popen([*EDGED, "mill", "--demo"], stdout=subprocess.PIPE, text=True) as demo:
         try:

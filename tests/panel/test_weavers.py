@@ -133,6 +133,7 @@ def test_names_and_ignored_defects(tmp_path):
         assert "name: yağ" in (tmp_path / "v.yaml").read_text()
 
 
+@pytest.mark.long
 def test_a_stop_shows_where_to_look_and_a_missed_fault_joins_the_record(tmp_path):
     faults = [Fault("hole", 300, 3000, 60, 60)]
     cloth = Loom(Cloth(width=1024, seed=2), faults=faults).lines(0, 3400)

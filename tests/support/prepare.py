@@ -8,8 +8,6 @@ import sysconfig
 from contextlib import contextmanager
 from pathlib import Path
 
-from edged.features.store import ensure_models
-
 # Each program, and the Debian package that has it.
 PROGRAMS = {
     "arv-tool-0.8": "aravis-tools",
@@ -85,5 +83,7 @@ def install_opcua_client():
 if __name__ == "__main__":
     install_programs()
     if "--debian-only" not in sys.argv:
+        from edged.features.store import ensure_models  # Debian's part runs before edged is there.
+
         install_opcua_client()
         ensure_models()
