@@ -18,7 +18,7 @@ from edged.cloth.feed import Feed, Piece
 from edged.cloth.flattener import Flattener
 from edged.cloth.strips import TILE_LINES, Skipped, Stood, Strip
 from edged.daemon.context import TROUBLE_BYTES, ProcessContext
-from edged.daemon.queues import POLL_MS, End, Job, Probe, Queue
+from edged.daemon.queues import POLL_MS, Credit, End, Job, Probe, Queue
 from edged.detect.settings import Settings
 from edged.util.arrays import Pixels
 
@@ -189,8 +189,8 @@ def run_grabber(context: ProcessContext) -> None:
     context.wait_for_start()
     if not (harness or resumes(cameras)):
         source = Reconnecting(source, context.shared.camera_trouble.decode(errors="replace"))
-    flattener, style, generation, sent = Flattener(), None, 0, 0
-    in_flight = Settings(tile_lines=wanted.tile_lines).in_flight
+    flattener, credit, unjudged = Flattener(), Credit(None, 0, False), 0
+    settings = Settings(tile_lines=wanted.tile_lines)
     encoder = all(camera.has_encoder for camera in cameras)
     most_repeats = _MOST_REPEATED_MM / cameras[0].mm_per_line
     reader = Reader(source, context.shared.first_line, encoder, wanted.tile_lines, most_repeats)
@@ -198,15 +198,17 @@ def run_grabber(context: ProcessContext) -> None:
     for number, item in enumerate(reader.items(context)):
         ready = flattener.flatten(item, reader.seams) if isinstance(item, Strip) else item
         # A probe takes no credit, or which style a tile meets would depend on timing.
-        sent += not isinstance(item, Probe)
-        if sent > in_flight and not isinstance(item, Probe):
-            while (credit := credits.receive()) is None:
-                pass
-            style, generation = credit.style, credit.generation
-        job = Job(number, ready, None, generation)
+        if not isinstance(item, Probe):
+            unjudged += 1
+            while unjudged > (
+                settings.in_flight if credit.lasting else settings.in_flight_while_teaching
+            ):
+                if latest := credits.receive():
+                    credit, unjudged = latest, unjudged - 1
+        job = Job(number, ready, None, credit.generation)
         if isinstance(item, Strip):
             raw = item.pixels[item.above :][: item.count] if context.config.recent_cloth else None
-            job = replace(job, style=style, raw=raw)
+            job = replace(job, style=credit.style, raw=raw)
         inspectors[number % len(inspectors)].send(job)
     while not context.shared.judged:  # Leaving sooner would take the queued jobs along.
         context.beat()

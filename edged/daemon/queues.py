@@ -49,6 +49,8 @@ class Credit:
 
     style: Style | None
     generation: int
+    lasting: bool
+    """False while a style that is being taught or chosen will soon replace this one."""
 
 
 _CARRIED = (

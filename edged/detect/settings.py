@@ -27,6 +27,11 @@ class Settings:
         return 8 if self.tile_lines == TILE_LINES else 32
 
     @property
+    def in_flight_while_teaching(self) -> int:
+        """The judge alone scores again those that went out before a new style was ready."""
+        return self.in_flight if self.tile_lines == TILE_LINES else 2
+
+    @property
     def pinhole_px(self) -> int:
         """Bright points under this size are light through a sound weave."""
         return min(max(round(self.smallest_defect_mm / self.mm_per_pixel), 1), 15)

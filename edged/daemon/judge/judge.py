@@ -25,6 +25,7 @@ from edged.daemon.judge.status import LiveView, StatusReporter
 from edged.daemon.judge.styles import StyleSaver, StyleStore
 from edged.daemon.queues import Credit, End, Job, Probe, Queue
 from edged.detect.settings import Settings
+from edged.detect.style.manager import State
 from edged.errors import EdgedError
 from edged.events.journal.store import Journal
 from edged.events.messages import Alarm, Change, Journalled, Stop
@@ -180,7 +181,8 @@ class _Judge:
         self._commands.look_back.record_stops(self._publish(events))
         if harness := self._context.harness:
             harness.judged(self._checkpoint.line)
-        self._credits.send(Credit(style_manager.style, style_manager.generation))
+        lasting = style_manager.state in (State.IN_USE, State.MISMATCHED)
+        self._credits.send(Credit(style_manager.style, style_manager.generation, lasting))
         # After a change of style the judge learns, and scores the tiles that were under way.
         if verdict and self._released_generation != job.generation:
             self._released_generation = job.generation
