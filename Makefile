@@ -37,7 +37,7 @@ test:
 	$(MAKE) $(CAMERAS)
 	$(MAKE) --jobs 2 lint prepared
 	$(BIN)/python -m compileall -q edged
-	$(BIN)/pytest -n 3 --dist worksteal -m "not long"
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist worksteal -m "not long"
 
 debian:
 	$(PYTHON) -I tests/support/prepare.py --debian-only

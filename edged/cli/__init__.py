@@ -65,6 +65,8 @@ COMMANDS: dict[str, Callable[..., None] | typer.Typer] = {
 
 
 def main() -> None:
+    # Work is shared out by process. BLAS would start a thread a core, which spin for a while.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(_OBJECTS_PER_SWEEP)
     atexit.register(gc.freeze)  # Sweeping the libraries' objects is a tenth of a short command.
     if isinstance(sys.stdout, io.TextIOWrapper):
