@@ -13,6 +13,8 @@ from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+
 from benchmarks.peers import models as peer_models
 from benchmarks.peers.detection import detection, grey, taught_cases
 from benchmarks.peers.frames import found_in_frames
@@ -24,6 +26,7 @@ from edged.util.tuning import tune_process
 
 WEAVES = "plain", "twill", "star"
 _FRAMES_FLAGGED = 1
+_RIVALS = 2
 Rows = Iterator[list[str]]
 
 
@@ -35,14 +38,10 @@ def edged(*arguments: object) -> dict:
     return json.loads(done.stdout)
 
 
-def speed_rows(aitex: Path, seconds: float) -> Rows:
+def show_speeds(aitex: Path, seconds: float, rounds: int) -> None:
     strip = next(iter(read_fabrics(aitex).values()))[0]
     images = {weave: woven(weave, USUAL_WIDTH) for weave in WEAVES} | {"AITEX": grey(strip)}
     options = {weave: ["--weave", weave] for weave in WEAVES} | {"AITEX": ["--cloth", strip]}
-    runs = {name: edged("bench", *each, "--seconds", 6 * seconds) for name, each in options.items()}
-    ours = {name: run["mpx_per_s"] for name, run in runs.items()}
-    per_cpu = sum(run["mpx_per_s"] / run["busy_cores"] for run in runs.values()) / len(runs)
-
     # The peers' arithmetic is the same whatever they were taught, so they are taught once.
     cloths = {name: peer_models.tiles_of(image) for name, image in images.items()}
     peer_models.teach(models := peer_models.untaught(), cloths["plain"][:16])
@@ -50,17 +49,33 @@ def speed_rows(aitex: Path, seconds: float) -> Rows:
     with TemporaryDirectory() as folder:
         for name, model in models.items():
             peers += speeds(name, model, cloths, seconds, Path(folder))
+        show(peer_rows(peers))
+        peers.sort(key=lambda peer: -sum(peer.mpx_per_s.values()))
+        show(ratio_rows(options, peers[:_RIVALS], seconds, rounds))
 
-    yield [f"Mpx/s on {len(os.sched_getaffinity(0))} cores", *ours, "a CPU second", "map error"]
-    yield ["edged", *(f"{rate:.2f}" for rate in (*ours.values(), per_cpu)), ""]
+
+def peer_rows(peers: list[Speed]) -> Rows:
+    cores = len(os.sched_getaffinity(0))
+    yield [f"Mpx/s on {cores} cores", *peers[0].mpx_per_s, "a CPU second", "map error"]
     for peer in peers:
         rates = (*peer.mpx_per_s.values(), peer.mpx_per_cpu_s)
         yield [peer.name, *(f"{rate:.2f}" for rate in rates), f"{peer.error:.1%}"]
-    shipped = [peer for peer in peers if not peer.altered]
-    for label, rivals in (("as anomalib ships it", shipped), ("with the quick blur", peers)):
-        ratios = [ours[name] / max(peer.mpx_per_s[name] for peer in rivals) for name in ours]
-        ratios.append(per_cpu / max(peer.mpx_per_cpu_s for peer in rivals))
-        yield [f"edged / fastest peer, {label}", *(f"{ratio:.2f}" for ratio in ratios), ""]
+
+
+def ratio_rows(options: dict[str, list], rivals: list[Speed], seconds: float, rounds: int) -> Rows:
+    """They take turns, so that a shared host's load falls on all alike."""
+
+    def turns(cloth: str) -> list[float]:
+        ours = edged("bench", *options[cloth], "--seconds", 4 * seconds)["mpx_per_s"]
+        return [ours, *(rival.again(cloth, 2 * seconds) for rival in rivals)]
+
+    rates = np.array([[turns(cloth) for cloth in options] for _ in range(rounds)]).T
+    yield [f"Mpx/s, median of {rounds} rounds", *options]
+    for name, each in zip(["edged", *(rival.name for rival in rivals)], rates, strict=True):
+        yield [name, *(f"{rate:.2f}" for rate in np.median(each, axis=1))]
+    ratios = rates[0] / rates[1:].max(axis=0)
+    for name, summary in (("median", np.median), ("least", np.min), ("most", np.max)):
+        yield [f"edged / fastest peer, {name}", *(f"{it:.2f}" for it in summary(ratios, axis=1))]
 
 
 def detection_rows(folder: Path) -> Rows:
@@ -109,6 +124,7 @@ def main() -> None:
     sets = ["aitex", "greige"]
     parser.add_argument("--sets", nargs="+", default=sets, help="labelled sets to detect in")
     parser.add_argument("--seconds", type=float, default=1, help="for each peer on each cloth")
+    parser.add_argument("--rounds", type=int, default=5, help="of edged and the fastest peers")
     arguments = parser.parse_args()
     for name in ("aitex", *arguments.sets):
         if not (arguments.cloth / name / "clean").is_dir():
@@ -116,7 +132,7 @@ def main() -> None:
     tune_process()
     print(", ".join(f"{name} {version(name)}" for name in ("anomalib", "torch", "openvino")), "\n")
     if not arguments.detection_only:
-        show(speed_rows(arguments.cloth / "aitex", arguments.seconds))
+        show_speeds(arguments.cloth / "aitex", arguments.seconds, arguments.rounds)
     if not arguments.speed_only:
         for name in arguments.sets:
             folder = arguments.cloth / name

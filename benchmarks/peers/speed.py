@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -62,12 +62,16 @@ RUNTIMES = {"PyTorch": _pytorch, "ONNX Runtime": _onnx_runtime, "OpenVINO": _ope
 @dataclass(frozen=True)
 class Speed:
     name: str
-    altered: bool
-    """Whether its blur is ours, and not anomalib's."""
     mpx_per_s: dict[str, float]
     mpx_per_cpu_s: float
     error: float
     """Of its maps against those of anomalib in fp32, relative and root mean square."""
+    work: "_Work"
+
+    def again(self, cloth: str, seconds: float) -> float:
+        """Mpx/s on one cloth, timed afresh."""
+        work = replace(self.work, seconds=seconds, timed=[cloth])
+        return float(sum(rates[0] for _, rates, *_ in work.on_every_core()))
 
 
 def speeds(
@@ -77,18 +81,18 @@ def speeds(
     sample = torch.from_numpy(next(iter(cloths.values()))[_SAMPLE_TILE][None])
     with torch.no_grad():
         truth = Detector(model)(sample).numpy()
-    export, axes = folder / "peer.onnx", {"tiles": {0: "batch"}}
     for altered in (False, True):
+        export, axes = folder / f"{name}-{altered}.onnx", {"tiles": {0: "batch"}}
         detector = Detector(with_quick_blur(model) if altered else model).eval()
         torch.onnx.export(
             detector, (sample,), export, input_names=["tiles"], dynamic_axes=axes, dynamo=False
         )
         for title, runtime in RUNTIMES.items():
-            work = _Work(runtime, detector, export, cloths, truth, seconds)
+            work = _Work(runtime, detector, export, cloths, truth, seconds, list(cloths))
             settings, rates, cpu_rates, errors = zip(*work.on_every_core(), strict=True)
             label = f"{name}{', quick blur' * altered}, {title} {settings[0]}"
             totals = dict(zip(cloths, np.sum(rates, axis=0).tolist(), strict=True))
-            yield Speed(label, altered, totals, float(np.mean(cpu_rates)), max(errors))
+            yield Speed(label, totals, float(np.mean(cpu_rates)), max(errors), work)
 
 
 @dataclass
@@ -99,6 +103,7 @@ class _Work:
     cloths: dict[str, np.ndarray]
     truth: np.ndarray
     seconds: float
+    timed: list[str]
 
     def on_every_core(self) -> list[tuple]:
         global _work  # A fork inherits it, where an argument would have to be pickled.
@@ -121,7 +126,7 @@ def _on_core(core: int) -> tuple:
     maps = run(first[_SAMPLE_TILE:][:batch])
     error = np.linalg.norm(maps[:1] - _work.truth) / np.linalg.norm(_work.truth)
     _work.together.wait()
-    rates = np.array([_rates(run, batch, tiles, _work.seconds) for tiles in _work.cloths.values()])
+    rates = np.array([_rates(run, batch, _work.cloths[it], _work.seconds) for it in _work.timed])
     return f"{precision}, batch {batch}", rates[:, 0], rates[:, 1].mean(), float(error)
 
 
