@@ -19,7 +19,8 @@ from edged.util.worker import Worker
 # Enough for the CURVE handshake, which is the longest thing a subscriber has to say.
 _MAX_MESSAGE_BYTES = 1024
 _MOST_BYTES_AT_ONCE = 4096
-_QUEUED_PER_PEER = 4  # A queue of 1 never passes anything under CURVE.
+# Every topic fits, so that all of a new subscriber's count from the first event on.
+_QUEUED_PER_PEER = 16
 _MOST_MESSAGES_PER_PEER = 64
 _READ_PER_SEND = 20_000
 
