@@ -19,7 +19,6 @@ from edged.errors import ConfigError, EdgedError
 from edged.simulator import Cloth, Fault, Loom
 from tests.support.daemon import (
     edged,
-    free_port,
     journal,
     replay,
     running,
@@ -28,6 +27,7 @@ from tests.support.daemon import (
     write_config,
 )
 from tests.support.namespace import isolated
+from tests.support.ports import free_port
 
 SECRET = "hunter2"
 HOLE = Fault("hole", 100, 700, 20, 20)
@@ -178,9 +178,9 @@ def test_config_mistakes(tmp_path, camera, words):
 
 def test_check_shows_no_password(tmp_path):
     config = write_config(tmp_path, keys(f"rtsp://me:{SECRET}@127.0.0.1:9/a?password={SECRET}"))
-    shown = edged("check", config).stdout
-    assert "rtsp://127.0.0.1:9/..." in shown
-    assert SECRET not in shown + repr(load_config(config))
+    shown = edged("check", config)
+    assert "rtsp://127.0.0.1:9/..." in shown.stdout, shown
+    assert SECRET not in shown.stdout + shown.stderr + repr(load_config(config))
 
 
 def test_an_absent_device_or_stream_is_a_lost_camera(capfd):

@@ -11,7 +11,8 @@ from edged.config import load_config
 from edged.events.journal.store import Journal
 from edged.events.transport.publisher import Publisher
 from edged.events.transport.replay import ReplayServer
-from tests.support.events import free_endpoints, gaps, make_keys, status
+from tests.support.events import gaps, make_keys, status
+from tests.support.ports import free_endpoint
 
 EDGED = [sys.executable, "-m", "edged"]
 PIPES = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
@@ -23,7 +24,7 @@ def edged(*arguments):
 
 @pytest.fixture
 def config(tmp_path):
-    publish, replay = free_endpoints()
+    publish, replay = free_endpoint(), free_endpoint()
     path = tmp_path / "loom.yaml"
     path.write_text(
         "loom: a\nstate_dir: state\ncameras: [{type: simulator}]\n"

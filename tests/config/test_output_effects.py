@@ -21,11 +21,11 @@ from edged.outputs.plc_view import View
 from edged.tools.keys import OPCUA_CERTIFICATE, OPCUA_KEY, make_keys
 from tests.support.brokers import Judge, Mosquitto, at
 from tests.support.daemon import (
-    free_port,
     until,
 )
 from tests.support.modbus import READ_STATE, closed
 from tests.support.opcua import configure, output_alone
+from tests.support.ports import free_port
 
 
 @pytest.fixture

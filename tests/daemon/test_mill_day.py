@@ -16,13 +16,13 @@ from tests.support.daemon import (
     ONE,
     alarm,
     edged,
-    free_port,
     journal,
     running,
     until,
     write_config,
 )
 from tests.support.modbus import Plc
+from tests.support.ports import free_port
 
 LOOM = {"type": "simulator", "width_px": 256, "speed_m_per_min": 5, "faults_per_m": 15}
 SHORT = LOOM | {"length_m": 0.2, "speed_m_per_min": "max"}

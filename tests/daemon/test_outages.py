@@ -25,13 +25,13 @@ from tests.support.daemon import (
     ONE,
     edged,
     edged_with,
-    free_port,
     journal,
     running,
     until,
     write_config,
 )
 from tests.support.journals import started
+from tests.support.ports import free_port
 
 HOUR, LINES_A_SECOND, MM_A_SECOND = 3600, 50, 10
 

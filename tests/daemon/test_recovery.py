@@ -13,12 +13,12 @@ from tests.support.daemon import (
     ONE,
     alarm,
     edged_with,
-    free_port,
     journal,
     running,
     until,
     write_config,
 )
+from tests.support.ports import free_port
 
 
 def inspects_after(config, event):

@@ -9,7 +9,8 @@ from pymodbus.client import ModbusTcpClient
 
 from edged.config import Config
 from edged.config.reload import changed_keys, without_restart
-from tests.support.daemon import edged, free_port, journal, running, until, write_config
+from tests.support.daemon import edged, journal, running, until, write_config
+from tests.support.ports import free_port
 
 LIVE = {"type": "simulator", "width_px": 256, "speed_m_per_min": 10, "faults_per_m": 10}
 ONE = {"inspectors": 1}

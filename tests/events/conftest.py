@@ -2,7 +2,7 @@ import pytest
 
 from edged.config import Events
 from edged.events.journal.store import Journal
-from tests.support.events import free_endpoints
+from tests.support.ports import free_endpoint
 
 
 @pytest.fixture
@@ -13,5 +13,5 @@ def journal(tmp_path):
 
 @pytest.fixture
 def settings():
-    publish, replay = free_endpoints()
+    publish, replay = free_endpoint(), free_endpoint()
     return Events(publish=publish, replay=replay)

@@ -5,7 +5,8 @@ from tempfile import TemporaryDirectory
 import pytest
 import zmq
 
-from tests.support.daemon import ONE, free_port, running, until, write_config
+from tests.support.daemon import ONE, running, until, write_config
+from tests.support.ports import free_port
 
 LOOM = {"type": "simulator", "width_px": 256, "speed_m_per_min": 1}
 GREETING = b"\xff" + bytes(8) + b"\x7f\x03\x00NULL".ljust(55, b"\0")

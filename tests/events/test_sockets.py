@@ -12,14 +12,15 @@ from edged.events.transport.publisher import Publisher
 from edged.events.transport.replay import ReplayServer
 from edged.events.transport.sockets import open_socket
 from tests.support.daemon import until
-from tests.support.events import free_endpoints, gaps, status
+from tests.support.events import gaps, status
+from tests.support.ports import free_endpoint
 
 PATIENCE_MS = 30_000
 
 
 @pytest.fixture
 def replay(tmp_path):
-    [endpoint] = free_endpoints(1)
+    endpoint = free_endpoint()
     with ReplayServer(tmp_path, Events(replay=endpoint)):
         yield endpoint
 
@@ -34,7 +35,7 @@ def ask(endpoint, *frames):
 
 @pytest.mark.parametrize("transport", ["tcp", "ipc"])
 def test_a_subscriber_gets_what_was_journalled(journal, tmp_path, transport):
-    endpoint = free_endpoints(1)[0] if transport == "tcp" else f"ipc://{tmp_path}/s"
+    endpoint = free_endpoint() if transport == "tcp" else f"ipc://{tmp_path}/s"
     with (
         Publisher(journal, Events(publish=endpoint)) as publisher,
         open_socket(zmq.SUB, endpoint) as subscriber,
@@ -57,7 +58,7 @@ def test_a_subscriber_gets_what_was_journalled(journal, tmp_path, transport):
 
 @pytest.mark.parametrize("transport", ["tcp", "ipc"])
 def test_an_endpoint_in_use_names_its_key(journal, tmp_path, transport):
-    endpoint = free_endpoints(1)[0] if transport == "tcp" else f"ipc://{tmp_path}/s"
+    endpoint = free_endpoint() if transport == "tcp" else f"ipc://{tmp_path}/s"
     with Publisher(journal, Events(publish=endpoint)):
         with pytest.raises(EdgedError, match=r"events\.publish: .* in use"):
             Publisher(journal, Events(publish=endpoint))
@@ -79,7 +80,7 @@ def test_ipc_replaces_a_dead_socket_but_never_a_file(journal, tmp_path):
 
 @pytest.mark.parametrize("transport", ["tcp", "ipc"])
 def test_a_peer_that_floods_subscriptions_is_disconnected(journal, tmp_path, transport):
-    endpoint = free_endpoints(1)[0] if transport == "tcp" else f"ipc://{tmp_path}/s"
+    endpoint = free_endpoint() if transport == "tcp" else f"ipc://{tmp_path}/s"
     with (
         Publisher(journal, Events(publish=endpoint)) as publisher,
         open_socket(zmq.SUB, endpoint) as flooder,
@@ -93,7 +94,7 @@ def test_a_peer_that_floods_subscriptions_is_disconnected(journal, tmp_path, tra
 
 
 def test_a_burst_of_subscriptions_is_cut_off_before_any_event_is_sent(journal):
-    [endpoint] = free_endpoints(1)
+    endpoint = free_endpoint()
     with (
         Publisher(journal, Events(publish=endpoint)),
         open_socket(zmq.SUB, endpoint) as flooder,
@@ -107,7 +108,7 @@ def test_a_burst_of_subscriptions_is_cut_off_before_any_event_is_sent(journal):
 
 
 def test_bytes_that_are_not_zeromq_make_no_subscriber(journal):
-    [endpoint] = free_endpoints(1)
+    endpoint = free_endpoint()
     address = ("127.0.0.1", int(endpoint.rpartition(":")[2]))
     with (
         Publisher(journal, Events(publish=endpoint)),

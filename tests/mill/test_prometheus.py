@@ -7,9 +7,10 @@ import httpx
 import pytest
 import yaml
 
-from tests.support.daemon import free_port, until
+from tests.support.daemon import until
 from tests.support.journals import STOP
 from tests.support.panel import served
+from tests.support.ports import free_port
 
 RULES = Path(__file__).parents[2] / "config/prometheus/edged.rules.yml"
 # For each alert: a series that is quiet and one that fires it, with any others that it needs.

@@ -7,7 +7,8 @@ import sys
 
 import pytest
 
-from tests.support.daemon import free_port, journal, running, until, write_config
+from tests.support.daemon import journal, running, until, write_config
+from tests.support.ports import free_port
 
 LOOM = {"type": "simulator", "width_px": 320, "speed_m_per_min": 8, "faults_per_m": 20}
 MODULE = """

@@ -12,8 +12,9 @@ import pytest
 
 from edged.control import Bypass, send_command
 from edged.outputs.modbus_map import SIZE, alarm_bits
-from tests.support.daemon import edged, free_port, journal, running, until, write_config
+from tests.support.daemon import edged, journal, running, until, write_config
 from tests.support.modbus import READ_STATE, Plc, closed
+from tests.support.ports import free_port
 
 LOOM = {"type": "simulator", "width_px": 320, "speed_m_per_min": 8, "faults_per_m": 20}
 

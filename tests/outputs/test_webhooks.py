@@ -15,7 +15,8 @@ from edged.errors import ConfigError
 from edged.events.messages import Alarm, Stop
 from edged.outputs import webhooks
 from tests.support.brokers import PATIENCE_S, Judge, certificate, gaps
-from tests.support.daemon import free_port, until
+from tests.support.daemon import until
+from tests.support.ports import free_port
 
 STOP = Stop(number=1, reason="warp", defect="1", state="requested", shadow=False, message="")
 

@@ -11,9 +11,10 @@ from playwright.sync_api import expect
 from edged.control import Place, Preview
 from edged.simulator import Cloth, Fault, Loom
 from tests.support.browser import press, shoot, tablet
-from tests.support.daemon import free_port, journal, replay, running, save, until, write_config
+from tests.support.daemon import journal, replay, running, save, until, write_config
 from tests.support.journals import WORKED_EXAMPLE, doubtful, part, started
 from tests.support.panel import served
+from tests.support.ports import free_port
 
 MARKUP = "<img src=x>&\"'"
 PAINTED = """([id, [red, green, blue]]) => {

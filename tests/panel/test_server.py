@@ -17,9 +17,10 @@ from edged.panel.live import MOST_VIEWERS
 from edged.web import server as web_server
 from edged.web.access import GUESSES_A_MINUTE
 from edged.web.certificate import tls_files
-from tests.support.daemon import free_port, until, write_config
+from tests.support.daemon import until, write_config
 from tests.support.journals import WORKED_EXAMPLE, defect, gap, part, started
 from tests.support.panel import Served, served
+from tests.support.ports import free_port
 
 PASSWORD = "warp & wëft"
 ACKNOWLEDGE = {"command": "acknowledge"}

@@ -21,7 +21,6 @@ from tests.support.browser import press, shoot, tablet
 from tests.support.daemon import (
     ONE,
     edged,
-    free_port,
     journal,
     replay,
     running,
@@ -31,6 +30,7 @@ from tests.support.daemon import (
 )
 from tests.support.firefox import firefox
 from tests.support.modbus import Plc
+from tests.support.ports import free_port
 
 USERS = [
     {"name": "Ana", "password": "the weaver's"},

@@ -12,8 +12,9 @@ from edged.events.journal.store import Journal
 from edged.quality.checkpoint import Checkpoint
 from edged.simulator import Cloth, Loom
 from tests.support.browser import shoot, tablet
-from tests.support.daemon import free_port, running, write_config
+from tests.support.daemon import running, write_config
 from tests.support.journals import defect, started
+from tests.support.ports import free_port
 
 ROLL_M = 500
 DRAWN = "() => new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"

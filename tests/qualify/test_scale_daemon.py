@@ -16,7 +16,8 @@ from edged.config import load_config
 from edged.simulator import Cloth, Loom
 from edged.web.access import OWN_HEADER
 from tests.qualify.scale import USUAL_DEFECTS, timed, write_journal
-from tests.support.daemon import edged, free_port, replay, running, save, write_config
+from tests.support.daemon import edged, replay, running, save, write_config
+from tests.support.ports import free_port
 
 IDLE_S = 6
 HUGE_DEFECTS = 100_000

@@ -11,7 +11,8 @@ import numpy as np
 
 from edged.simulator import Cloth, Fault, Loom
 from tests.support import daemon
-from tests.support.daemon import free_port, journal, replay, running, save, write_config
+from tests.support.daemon import journal, replay, running, save, write_config
+from tests.support.ports import free_port
 
 STOPS = 100
 MM_PER_LINE = 0.2

@@ -14,12 +14,12 @@ from tests.support.daemon import (
     LIVE,
     ONE,
     edged_with,
-    free_port,
     journal,
     running,
     until,
     write_config,
 )
+from tests.support.ports import free_port
 
 NOT_YET = "still being made"
 

@@ -23,9 +23,10 @@ from edged.events.journal.spare import latest_checkpoint
 from tests.soak.launcher import PLACE, TILE
 from tests.soak.records import Records, Sample
 from tests.soak.woven import woven
-from tests.support.daemon import free_port, journal, running, until, write_config
+from tests.support.daemon import journal, running, until, write_config
 from tests.support.disk import SmallDisk
 from tests.support.events import collecting, overheard
+from tests.support.ports import free_port
 
 MM_PER_LINE = 0.5
 SPEED_M_PER_MIN = 48

@@ -15,7 +15,8 @@ from edged.config import load_config
 from edged.events.journal.store import Journal
 from edged.events.messages import Gap
 from edged.outputs.link import Link
-from tests.support.daemon import free_port, until, write_config
+from tests.support.daemon import until, write_config
+from tests.support.ports import free_port
 from tests.support.prepare import find_program
 
 SIMULATOR = {"type": "simulator", "width_px": 256, "faults_per_m": 20}

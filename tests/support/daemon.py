@@ -3,7 +3,6 @@
 import json
 import os
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -15,6 +14,7 @@ import yaml
 
 from edged.errors import EdgedError
 from edged.events.journal.store import read_events
+from tests.support.ports import free_endpoint
 
 EDGED = [sys.executable, "-m", "edged"]
 PATIENCE_S = 120
@@ -30,12 +30,6 @@ def edged_with(preamble):
     return [sys.executable, "-c", f"{preamble}\nimport edged.cli; edged.cli.main()"]
 
 
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
-
-
 def save(path, pixels):
     path.parent.mkdir(parents=True, exist_ok=True)
     assert cv2.imwrite(str(path), pixels[..., ::-1] if pixels.ndim == 3 else pixels)
@@ -48,7 +42,7 @@ def replay(path, **keys):
 
 def write_config(folder, camera, **keys):
     folder.mkdir(parents=True, exist_ok=True)
-    events = {name: f"tcp://127.0.0.1:{free_port()}" for name in ("publish", "replay")}
+    events = {name: free_endpoint() for name in ("publish", "replay")}
     config = {"loom": "test", "state_dir": "state", "cameras": [camera], "events": events} | keys
     (folder / "loom.yaml").write_text(yaml.safe_dump(config))
     return folder / "loom.yaml"

@@ -1,6 +1,5 @@
 import json
 import shutil
-import socket
 import threading
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,14 +14,6 @@ from edged.events.transport.sockets import open_socket
 PATIENCE_S = 60
 SCHEMA = json.loads((Path(__file__).parents[2] / "docs/events.schema.json").read_text())
 validate = Draft202012Validator(SCHEMA).validate
-
-
-def free_endpoints(count=2):
-    probes = [socket.create_server(("127.0.0.1", 0)) for _ in range(count)]
-    endpoints = [f"tcp://127.0.0.1:{probe.getsockname()[1]}" for probe in probes]
-    for probe in probes:
-        probe.close()
-    return endpoints
 
 
 def gaps(count):

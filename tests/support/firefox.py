@@ -5,7 +5,8 @@ import socket
 import subprocess
 from contextlib import contextmanager, suppress
 
-from tests.support.daemon import free_port, until
+from tests.support.daemon import until
+from tests.support.ports import free_port
 
 _ELEMENT = "element-6066-11e4-a52e-4f735466cecf"
 

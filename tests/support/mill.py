@@ -11,7 +11,8 @@ from pathlib import Path
 import httpx
 import yaml
 
-from tests.support.daemon import EDGED, free_port, until
+from tests.support.daemon import EDGED, until
+from tests.support.ports import free_port
 
 
 class Postgres:

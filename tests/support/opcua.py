@@ -10,7 +10,8 @@ from edged.config import load_config
 from edged.events.messages import stamp
 from edged.outputs.link import Link
 from edged.outputs.opcua import server as opcua
-from tests.support.daemon import free_port, until, write_config
+from tests.support.daemon import until, write_config
+from tests.support.ports import free_port
 
 CAMERA = {"type": "simulator", "width_px": 320, "faults_per_m": 10, "speed_m_per_min": 20}
 

@@ -13,7 +13,8 @@ from edged.events.messages import Status, stamp
 from edged.outputs.link import Link
 from edged.panel.server import run
 from edged.quality.checkpoint import Checkpoint
-from tests.support.daemon import free_port, until, write_config
+from tests.support.daemon import until, write_config
+from tests.support.ports import free_port
 
 
 class Served:

@@ -15,7 +15,8 @@ from edged.config import Config, load_config
 from edged.daemon.supervisor.supervisor import sole_owner
 from edged.errors import EdgedError
 from edged.tools.commissioning import cameras, recorder
-from tests.support.daemon import EDGED, edged, free_port, journal, until, write_config
+from tests.support.daemon import EDGED, edged, journal, until, write_config
+from tests.support.ports import free_endpoint
 
 SIMULATOR = {"type": "simulator", "width_px": 320, "speed_m_per_min": "max"}
 
@@ -198,7 +199,7 @@ def test_the_replay_gives_the_events_of_the_live_run(tmp_path, out):
     config = write_config(tmp_path, camera, inspection={"inspectors": 1})
     assert edged("record", config, "--out", out).returncode == 0
     replay = yaml.safe_load((out / "replay.yaml").read_text())
-    replay["events"] = {name: f"tcp://127.0.0.1:{free_port()}" for name in replay["events"]}
+    replay["events"] = {name: free_endpoint() for name in replay["events"]}
     (out / "replay.yaml").write_text(yaml.safe_dump(replay))
 
     def defects(path):
