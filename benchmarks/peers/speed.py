@@ -90,7 +90,8 @@ def speeds(
         for title, runtime in RUNTIMES.items():
             work = _Work(runtime, detector, export, cloths, truth, seconds, list(cloths))
             settings, rates, cpu_rates, errors = zip(*work.on_every_core(), strict=True)
-            label = f"{name}{', quick blur' * altered}, {title} {settings[0]}"
+            work.setting = precision, batch = settings[0]
+            label = f"{name}{', quick blur' * altered}, {title} {precision}, batch {batch}"
             totals = dict(zip(cloths, np.sum(rates, axis=0).tolist(), strict=True))
             yield Speed(label, totals, float(np.mean(cpu_rates)), max(errors), work)
 
@@ -104,6 +105,8 @@ class _Work:
     truth: np.ndarray
     seconds: float
     timed: list[str]
+    setting: tuple[str, int] | None = None
+    """The precision and the batch size, once the best have been found."""
 
     def on_every_core(self) -> list[tuple]:
         global _work  # A fork inherits it, where an argument would have to be pickled.
@@ -122,12 +125,15 @@ def _on_core(core: int) -> tuple:
         run(first[:batch])
         return _rates(run, batch, first, _TRIAL_S)[1]
 
-    precision, batch, run = max(_work.runtime(_work.detector, _work.export), key=trial)
+    settings = _work.runtime(_work.detector, _work.export)
+    precision, batch, run = max(
+        (it for it in settings if _work.setting in (None, it[:2])), key=trial
+    )
     maps = run(first[_SAMPLE_TILE:][:batch])
     error = np.linalg.norm(maps[:1] - _work.truth) / np.linalg.norm(_work.truth)
     _work.together.wait()
     rates = np.array([_rates(run, batch, _work.cloths[it], _work.seconds) for it in _work.timed])
-    return f"{precision}, batch {batch}", rates[:, 0], rates[:, 1].mean(), float(error)
+    return (precision, batch), rates[:, 0], rates[:, 1].mean(), float(error)
 
 
 def _rates(run: Run, batch: int, tiles: np.ndarray, seconds: float) -> tuple[float, float]:

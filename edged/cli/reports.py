@@ -63,11 +63,10 @@ def report(
     form = _form(json=as_json, csv=as_csv, html=as_html)
     from edged.config import load_config
     from edged.report import render
-    from edged.report.records import open_archive, read_report, regraded
+    from edged.report.records import open_report, regraded
 
     settings = load_config(config, check_recordings=False)
-    graded = read_report(settings, roll, number, revision, waits=True)
-    with open_archive(settings, waits=True) as archive:
+    with open_report(settings, roll, number, revision, waits=True) as (graded, archive):
         others = [n for n in archive.numbers(graded.roll.id) if n != graded.roll.number]
     if others:
         choices = ", ".join(f"--number {other}" for other in others)

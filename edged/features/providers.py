@@ -156,8 +156,10 @@ def check_scoring(provider: str, precision: Precision) -> None:
     rng = np.random.default_rng(0)
     kernel = rng.normal(0, 1 / 21, (21, 21))
     exact = _on_cpu(peak_graph(len(kernel), "fp32"), _picture() | peak_inputs(kernel, "fp32"))
-    peaks = load_session(peak_graph(len(kernel), precision), provider, plain=True)
-    _compare(peaks, provider, _picture() | peak_inputs(kernel, precision), exact)
+    weights = peak_inputs(kernel, precision)
+    for fixed, given in ((None, weights), (weights, {})):
+        peaks = load_session(peak_graph(len(kernel), precision, fixed), provider, plain=True)
+        _compare(peaks, provider, _picture() | given, exact)
     shapes = {"usual": (64, 32), "directions": (32, 32), "weights": (16, 32), "starts": (8, 1)}
     inputs: dict[str, Any] = {name: rng.random(shape, np.float32) for name, shape in shapes.items()}
     inputs["features"] = rng.integers(0, 255, (16, 64, 32), np.uint8)

@@ -20,7 +20,7 @@ from edged.panel.live import Cloth, checklist, recent_cloth
 from edged.panel.loom import Loom
 from edged.panel.metrics import metrics
 from edged.report.maps import map_of
-from edged.report.records import open_archive, read_report
+from edged.report.records import open_report
 from edged.report.render import as_html
 from edged.web.access import NO_FRAMES
 from edged.web.pages import page, translator_for
@@ -126,8 +126,8 @@ class Routes:
         which, translator = _WhichRoll.of(request), translator_for(request)
 
         def write() -> str:
-            report = read_report(self._config, which.roll, which.number, pictures=False)
-            with open_archive(self._config) as archive:
+            opened = open_report(self._config, which.roll, which.number, pictures=False)
+            with opened as (report, archive):
                 ended = [[it["number"], it["roll"]] for it in archive.summaries(most=MOST_ROLLS)]
             return to_json(map_of(report, translator) | {"rolls": ended[::-1]})
 
@@ -137,8 +137,8 @@ class Routes:
         which, language = _WhichRoll.of(request), translator_for(request).language
 
         def write() -> str:
-            report = read_report(self._config, which.roll, which.number)
-            return as_html(report, report.rules.unit, language)
+            with open_report(self._config, which.roll, which.number) as (report, _):
+                return as_html(report, report.rules.unit, language)
 
         # The page has a policy of its own, which a saved copy keeps.
         policy = {"content-security-policy": NO_FRAMES}

@@ -121,7 +121,8 @@ def _unchanged(path: Path, config: Config, stack: ExitStack, for_trial: bool) ->
     return catch_up(copy, config)
 
 
-def read_report(
+@contextmanager
+def open_report(
     config: Config,
     roll: str | None = None,
     number: int | None = None,
@@ -129,7 +130,7 @@ def read_report(
     *,
     pictures: bool = True,
     waits: bool = False,
-) -> Report:
+) -> Iterator[tuple[Report, Archive]]:
     """The roll of that number, or the latest with that id, or the latest of all."""
     checkpoint = salvage_checkpoint(config.state_dir) or {}
     with open_archive(config, waits=waits) as archive:
@@ -144,7 +145,7 @@ def read_report(
             pictures &= archive.has_pictures(number)
             if roll not in (None, report.roll.id):
                 raise EdgedError(f"Roll number {number} has the id {report.roll.id!r}.")
-    return _with_pictures(report, config.state_dir) if pictures else report
+        yield _with_pictures(report, config.state_dir) if pictures else report, archive
 
 
 def regraded(report: Report, config: Config) -> Report:

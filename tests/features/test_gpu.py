@@ -11,6 +11,7 @@ from edged.features.graphs import (
     as_bytes,
     feature_graph,
     peak_graph,
+    peak_inputs,
     read_model,
     saliency_graph,
 )
@@ -68,7 +69,8 @@ def test_no_node_is_left_to_the_cpu(monkeypatch):
     monkeypatch.setattr(ort, "SessionOptions", lambda: strict)
     layers = read_model(model_path(ensure_models(), "conv1_2")).layers
     load_session(feature_graph(layers, "fp16")[0], "cuda")
-    load_session(peak_graph(21, "fp16"), "cuda", plain=True)
+    for fixed in (None, peak_inputs(noise(21, 21), "fp16")):
+        load_session(peak_graph(21, "fp16", fixed), "cuda", plain=True)
     load_session(saliency_graph(np.dtype(np.uint8)), "cuda")
 
 

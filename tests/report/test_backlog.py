@@ -28,9 +28,14 @@ def test_records_that_are_far_behind_are_refused_unless_the_caller_waits(tmp_pat
     monkeypatch.setattr(records, "MOST_EVENTS_BEHIND", 1000)
     config = load_config(write_config(tmp_path, {"type": "simulator"}))
     write_journal(config.state_dir, 2000)
+
+    def report(**options):
+        with records.open_report(config, **options) as (report, _):
+            return report
+
     with pytest.raises(EdgedError, match=NOT_YET):
-        records.read_report(config)
-    assert records.read_report(config, waits=True) == records.read_report(config)
+        report()
+    assert report(waits=True) == report()
 
 
 def test_the_daemon_inspects_and_answers_while_they_are_behind(tmp_path):
