@@ -19,6 +19,7 @@ def test_a_stop_outlives_a_kill_until_it_is_acknowledged(tmp_path):
         [stop] = until(lambda: journal(config, "stop"))
     with running(config):
         assert edged("ack", config).stdout == "Stop 1 is cleared.\n"
+        until(lambda: journal(config, "gap"))  # It is written when cloth is seen again.
     assert journal(config, "stop", "acknowledged")[0]["defect"] == stop["defect"]
     assert journal(config, "gap")[0]["reason"] == "edged was not running"
 
