@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from edged.control import NewRoll, send_command
+from edged.control import Acknowledge, NewRoll, send_command
 from edged.locale import LANGUAGES, Translator
 from edged.quality.alarms import ALARMS
 from edged.simulator import Cloth, Fault, Loom
@@ -74,6 +74,7 @@ def open_defect(page, id_):
     page.locator("#latest").get_by_text(re.compile(f" {id_}$")).dispatch_event("click")
 
 
+@pytest.mark.long
 def test_names_and_ignored_defects(tmp_path):
     """Dark stains and pale slubs take turns."""
     pixels = Loom(Cloth(width=384, seed=2)).lines(0, 30_000).astype(np.float32)
@@ -251,6 +252,7 @@ def test_two_screens_and_what_is_no_longer_true(tmp_path):
         expect(page.locator("#alarms")).to_contain_text("has ended the bypass")
 
 
+@pytest.mark.long
 def test_the_checklist_ends_with_a_test_stop_that_reaches_the_plc(tmp_path):
     plc = Plc(free_port())
     camera = SIMULATOR | {"faults_per_m": 0, "width_px": 640, "speed_m_per_min": 2}
@@ -281,7 +283,9 @@ def test_each_screen_has_its_own_language(tmp_path):
         page = it.page
         for _ in range(2):
             send_command(tmp_path / "state", NewRoll(id="A"))
-        until(lambda: journal(it.config, "stop") and closed(it.config))
+        # A stop may have come already, and a defect on an earlier roll has no dialog.
+        send_command(tmp_path / "state", Acknowledge())
+        until(lambda: len(journal(it.config, "stop")) % 2 and closed(it.config))
         for language in [*LANGUAGES][1:]:
             say = Translator(language)
             page.locator("#more").tap()
@@ -311,6 +315,7 @@ def test_each_screen_has_its_own_language(tmp_path):
         assert journal(it.config, "alarm")[-1]["remedy"].isascii()
 
 
+@pytest.mark.long
 def test_the_main_jobs_in_firefox_over_https(tmp_path):
     listen = f"127.0.0.1:{free_port()}"
     panel = {"listen": listen, "users": USERS, "https": True}
