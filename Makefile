@@ -30,14 +30,14 @@ lowest: $(READY)
 	.venv/lowest/bin/edged demo --seconds 5
 	.venv/lowest/bin/pytest -q -n 2 --dist worksteal -m "not long" $(QUICK)
 
-# Only one pip may run at a time. The tests start edged hundreds of times, so it is compiled
-# first, even where PYTHONDONTWRITEBYTECODE is set.
+# Only one pip may run at a time. The tests start Python hundreds of times, so bytecode is kept.
+# A third worker would starve the live cameras on two cores.
 test:
 	$(MAKE) --jobs 2 debian $(TRAINING)
 	$(MAKE) $(CAMERAS)
 	$(MAKE) --jobs 2 lint prepared
-	$(BIN)/python -m compileall -q edged
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -n 3 --dist worksteal -m "not long"
+	PYTHONDONTWRITEBYTECODE= OPENBLAS_NUM_THREADS=1 FORK_EDGED=1 \
+		$(BIN)/pytest -n 2 --dist worksteal -m "not long"
 
 debian:
 	$(PYTHON) -I tests/support/prepare.py --debian-only
@@ -104,7 +104,7 @@ $(READY): pyproject.toml
 
 # Pinned, since the newest PyTorch may come with gigabytes of CUDA that no test needs.
 $(TRAINING): $(READY)
-	$(BIN)/pip install --quiet --editable '.[train]' torch==2.13.0
+	$(BIN)/pip install --quiet --no-compile --editable '.[train]' torch==2.13.0
 	touch $@
 
 # pip builds PyGObject against Debian's packages, so those come first.

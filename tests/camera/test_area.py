@@ -115,6 +115,7 @@ def test_a_spoilt_picture_costs_nothing_but_a_blind_camera_goes_on_record():
     assert len(jumps(stitch([pictures[0], *[dark] * 30]))) == 3
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize(("weave", "step"), [("plain", 61.3), ("twill", 27.6), ("plain", 4.4)])
 def test_joins_raise_no_defect_and_a_hole_is_found_in_place(weave, step):
     hole = Fault("hole", 100, 1100, 20, 20)

@@ -61,6 +61,7 @@ def test_cloth_arrives_bit_exact_and_gives_the_events_of_its_replay(tmp_path):
     assert not journal(live, "gap")
 
 
+@pytest.mark.long
 @isolated
 def test_lost_packets_are_gaps_and_a_killed_camera_is_taken_up_again(tmp_path):
     def alarms(state):
@@ -84,6 +85,7 @@ def test_lost_packets_are_gaps_and_a_killed_camera_is_taken_up_again(tmp_path):
     assert max(gap["length_mm"] for gap in journal(config, "gap")) > 30 * HEIGHT * 0.2
 
 
+@pytest.mark.long
 @isolated
 def test_the_encoders_position_measures_downtime(tmp_path):
     chunk = {"encoder_position": "ChunkEncoderValue", "features": ["ChunkModeActive = 1"]}

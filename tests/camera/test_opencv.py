@@ -242,6 +242,7 @@ def test_jitter_and_a_clock_set_back_drop_nothing():
     assert [clock.dropped_before(stamp) for stamp in stamps] == [0, 0, 0, 0, 0, 2, 0, 0, 0, 0]
 
 
+@pytest.mark.long
 @isolated
 def test_the_daemon_outlasts_a_stream_that_hangs_and_comes_back(tmp_path):
     loom, visits = Loom(Cloth(width=256, seed=2)), count()

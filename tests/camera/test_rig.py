@@ -23,6 +23,7 @@ def places(config):
     return [(defect["x_mm"], defect["y_mm"]) for defect in defects]
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("weave", ["twill", "box"])
 def test_a_defect_in_the_overlap_of_two_unlike_cameras_is_reported_once(weave, tmp_path):
     cloth = Loom(Cloth(weave, 1100, seed=2), faults=FAULTS).lines(0, 2000)

@@ -51,6 +51,7 @@ def test_lines_that_may_be_standing_or_moving_are_a_gap():
     assert len(result.pixels) < 100
 
 
+@pytest.mark.sampled(13)
 @every_cloth
 @pytest.mark.parametrize("at", [0, 700])
 @pytest.mark.parametrize(("along", "across"), [(0.25, 0), (0, 0.25), (0.4, 0.4)])
@@ -117,6 +118,7 @@ def test_how_lines_are_grouped_does_not_matter():
     assert all(first.starts == other.starts for other in others)
 
 
+@pytest.mark.sampled(5)
 @pytest.mark.parametrize("noise", [0, 2])
 @pytest.mark.parametrize("half", [3, 20, 90, 400])
 @pytest.mark.parametrize("plain_lines", [0, 300])

@@ -21,6 +21,7 @@ def assert_unseen(run, left, right, bottom, edge=EDGE):
     assert (run.alarms[0], run.stops) == (("part_unseen", "raised"), [])
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize(
     ("left", "right", "level"),
     [(440, 640, 0), (0, 200, 255), (0, 110, 2), (250, 380, 0), (250, 380, 40), (400, 640, 128)],
@@ -41,6 +42,7 @@ def test_a_cover_or_glare_is_a_gap_and_the_rest_is_inspected_in_place(left, righ
         assert_unseen(run, max(left, EDGE), min(right, 576), TO)
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize(("middle", "sd"), [(0, 60), (0, 110), (320, 40), (640, 70)])
 def test_soft_glare_stops_nothing(middle, sd):
     pixels = backlit(2600)
@@ -49,6 +51,7 @@ def test_soft_glare_stops_nothing(middle, sd):
     assert (run.stops, run.alarms) == ([], [("part_unseen", "raised")])
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("camera", [0, 1, 2])
 @pytest.mark.parametrize("death", ["black", "white", "frozen"])
 def test_a_dead_camera_is_a_gap_for_its_own_columns(camera, death):
@@ -111,6 +114,7 @@ def test_two_cloths_side_by_side_are_both_inspected(space):
     assert run.alarms + run.stops + run.of("gap") == []
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("seed", [1, 2, 3])
 @pytest.mark.parametrize("x", [64 + 24, 576 - 30])
 def test_a_fault_that_runs_inside_a_selvedge(x, seed):

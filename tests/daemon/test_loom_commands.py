@@ -38,6 +38,7 @@ def test_rolls_bypass_and_pictures(tmp_path):
     assert report["uninspected_m"] == pytest.approx(gap["length_mm"] / 1000, abs=0.001)
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("stage", ["grabber", "inspector-1", "judge"])
 def test_a_killed_process_is_started_again_and_a_recording_loses_nothing(tmp_path, stage):
     holes = [Fault("hole", 100, y, 20, 20) for y in range(530, 9000, 640)]

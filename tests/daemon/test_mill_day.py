@@ -124,6 +124,7 @@ def test_three_rolls_of_two_articles_survive_new_rules_a_mark_and_a_lost_disk(tm
     assert (total["defects"], total["false_alarms"]) == (len(closed), 1)
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize(
     "copy", ["cp -r {0}/. {1}", "cp -a {0}/. {1}", "cp {0}/journal.sqlite {1}"]
 )

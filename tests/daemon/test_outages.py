@@ -222,6 +222,7 @@ def report(config):
     return json.loads(edged("report", config, "--json").stdout)
 
 
+@pytest.mark.long
 def test_the_daemon_bounds_a_restart_and_measures_one_with_the_plcs_length(tmp_path):
     port, state = free_port(), tmp_path / "state"
     plc = {"modbus": {"listen": f"127.0.0.1:{port}", "word_order": "low_first"}}

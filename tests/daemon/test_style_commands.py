@@ -1,3 +1,5 @@
+import pytest
+
 from edged.daemon.judge.styles import StyleStore
 from edged.detect.settings import Settings
 from edged.simulator import Cloth, Loom
@@ -47,6 +49,7 @@ def test_a_configured_style_for_other_optics_is_refused(tmp_path):
     assert (refused.returncode, "taught at 0.1 x 0.1 mm" in refused.stderr) == (1, True)
 
 
+@pytest.mark.long
 def test_what_the_cloth_has_shown_about_thresholds_survives_a_restart(tmp_path):
     roll = save(tmp_path / "roll.png", Loom(Cloth(width=128, seed=2)).lines(0, 40 * 64))
     config, store = write_config(tmp_path, replay(roll)), StyleStore(tmp_path / "state", Settings())

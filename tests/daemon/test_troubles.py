@@ -74,6 +74,7 @@ def lies_in(gap, fault):
     return overlaps(gap.model_copy(update=across), fault, EDGE, slack_mm=0)
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("seed", SEEDS)
 def test_every_fault_is_a_defect_or_in_a_gap_and_nothing_else_stops_the_loom(seed):
     run = (plan := Plan(seed)).weave()

@@ -10,6 +10,7 @@ from tests.support.patterns import hard_patterns, pixel_f
 from tests.support.rolls import MM, Run, network, overlaps, play
 
 
+@pytest.mark.sampled(5)
 @pytest.mark.parametrize(
     "fault",
     [

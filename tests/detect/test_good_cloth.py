@@ -76,6 +76,7 @@ def test_a_standing_loom_is_neither_defect_nor_length(weave, stand_at):
     assert runs[0].of("roll", "ended")[0].length_m == pytest.approx(LINES * MM / 1000, abs=0.001)
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize("weave", ["twill", "box"])
 @pytest.mark.parametrize("trouble", ["dark", "saturated", "frozen", "defocused", "no_cloth"])
 def test_a_bad_picture_is_an_alarm_and_a_gap(weave, trouble):

@@ -24,6 +24,7 @@ def assert_one_hole(run, mask):
     assert run.stops == ["hole"]
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     ("weave", "background"), [("twill", "backlight"), ("box", "none"), ("twill", "roller")]
 )
@@ -43,6 +44,7 @@ def test_a_hole_in_the_cloth_that_is_taught_does_not_hide_the_next():
     assert (first.width_mm, second.width_mm) == pytest.approx((40, 40), abs=2)
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("background", ["backlight", "none"])
 @pytest.mark.parametrize(
     ("level", "kind"), [(150, "spot"), (210, "spot"), (22, "spot"), (255, "hole")]

@@ -27,6 +27,7 @@ def as_bytes(pixels):
     return np.rint(pixels).clip(0, 255).astype(np.uint8)
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("x", [EDGE + 70, EDGE + 26, 576 - 75])
 def test_an_end_near_the_edge_that_was_broken_while_teaching_is_seen_when_it_breaks_again(x):
     again = end_at(x, 2400, 800)
@@ -36,6 +37,7 @@ def test_an_end_near_the_edge_that_was_broken_while_teaching_is_seen_when_it_bre
     assert all(each.y_mm < 1000 * MM for each in defects[:-1])
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("fault", ["broken", "faint"])
 def test_a_line_that_all_pictures_share_needs_a_persons_word(fault):
     pixels = backlit(3000, faults=[end_at(300, 0, 3000)] * (fault == "broken"))
@@ -49,6 +51,7 @@ def test_a_line_that_all_pictures_share_needs_a_persons_word(fault):
     assert replayed(pixels[1800:], style=confirmed).defects == []
 
 
+@pytest.mark.long
 def test_an_accepted_lane_is_only_as_wide_as_its_mark(tmp_path):
     pixels = backlit(900, faults=[end_at(300, 0, 900)])
     files = [save(tmp_path / f"{y}.png", as_bytes(pixels[y : y + 256])) for y in (0, 300, 600)]
@@ -68,6 +71,7 @@ def test_a_lane_that_this_camera_does_not_show_hides_nothing():
     assert replayed(backlit(1500, faults=[end_at(300, 600, 700)]), style=style).stops == ["warp"]
 
 
+@pytest.mark.long
 def test_a_lane_stays_with_its_camera_and_out_of_the_style(tmp_path):
     roll = save(tmp_path / "roll.png", as_bytes(backlit(9000, faults=[end_at(300, 0, 9000)])))
     config = write_config(tmp_path, replay(roll, speed_m_per_min=4))
@@ -91,6 +95,7 @@ def faded(pixels, shares):
     return pixels
 
 
+@pytest.mark.long
 def test_a_restart_goes_on_from_the_cloth_as_it_had_drifted(tmp_path):
     rolls = faded(backlit(6000), np.linspace(1, 0.75, 6000)), faded(backlit(1000), 0.75)
     for pixels in (*rolls, backlit(1000)):

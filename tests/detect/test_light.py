@@ -11,6 +11,7 @@ BAND = slice(1000, 1000 + round(500 / MM))
 RAISED_AND_CLEARED = [("shade_changed", "raised"), ("shade_changed", "cleared")]
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize(
     ("background", "columns", "doubtful"),
     [
@@ -32,6 +33,7 @@ def test_a_long_dark_band_is_recorded_and_stops_nothing(background, columns, dou
     assert run.stops == [] or columns == np.s_[100:540]
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("background", ["backlight", "roller"])
 @pytest.mark.parametrize("gain", [0.7, 0.35])
 def test_a_lamp_that_dims_the_background_too_is_no_event(background, gain):

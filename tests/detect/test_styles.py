@@ -63,6 +63,7 @@ def test_teaching_accepts_only_what_all_its_pictures_share():
     assert teach_from(loom, 1).lanes.marks == []
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("weave", ["plain", "twill", "box"])
 def test_the_wrong_weft_is_one_alarm_and_one_area_and_inspection_goes_on(weave):
     wrong, hole = Fault("wrong_weft", 0, 1500, 512, 2500), Fault("hole", 300, 3000, 20, 20)

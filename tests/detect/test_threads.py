@@ -29,6 +29,7 @@ def with_line(pixels, columns, top, change):
     return np.rint(pixels * gain).clip(0, 255).astype(np.uint8)
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("period", [3, 6])
 @pytest.mark.parametrize("fault", ["missing_end", "double_end", "misdraw"])
 def test_a_wrong_end_is_one_warp_defect_and_a_stop(period, fault):
@@ -40,6 +41,7 @@ def test_a_wrong_end_is_one_warp_defect_and_a_stop(period, fault):
     assert [stop.reason for stop in run.of("stop")] == ["warp"]
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("period", [16, 28, 40])
 def test_a_missing_end_in_a_coarse_weave_stops_the_loom(period):
     run = play(Loom(rough(period), faults=[Fault("missing_end", 400, 1000, period, 1200)]), 2300)
@@ -70,6 +72,7 @@ def test_a_line_too_faint_for_one_tile_is_found_as_it_leans_and_bends(change):
     assert len(run.of("stop")) == 1
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize(("tile_lines", "top"), [(256, 1100), (256, 1230), (512, 1400)])
 def test_a_faint_line_is_not_lost_between_the_searches_of_tall_tiles(tile_lines, top):
     clean = Loom(rough(3)).lines(0, 2400)
@@ -139,6 +142,7 @@ def test_what_is_said_to_be_visible_is_found_on_more_of_the_cloth():
         assert [defect.kind for defect in defects] == kinds
 
 
+@pytest.mark.long
 def test_pixels_wider_than_the_threads_are_too_coarse():
     pixels = Loom(rough(3, 2048)).lines(0, 1024)
     coarse = cv2.resize(pixels, None, None, 0.25, 0.25, cv2.INTER_AREA)

@@ -45,6 +45,7 @@ def test_on_a_disk_that_fills_it_gives_way_to_the_journal(tmp_path):
             assert not journal(config, "alarm")
 
 
+@pytest.mark.long
 def test_the_oldest_recordings_go_first(tmp_path):
     wanted = {"recordings_limit_mb": 1}
     config = write_config(

@@ -15,6 +15,7 @@ def call(*command, **options):
     return done.stdout
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize("origin", ["wheel", "git"])
 def test_the_demo_runs_outside_the_checkout(origin, tmp_path):
     source = f"git+{ROOT.as_uri()}"

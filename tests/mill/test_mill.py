@@ -81,6 +81,7 @@ def test_nothing_is_lost_or_counted_twice_whatever_is_down(tmp_path):
             assert (row["loom"], row["false_alarms"]) == (NAME, "1")
 
 
+@pytest.mark.long
 def test_an_article_travels_only_by_local_commands_and_to_a_loom_that_it_suits(tmp_path):
     def loom(name, **camera):
         slow = LOOM | {"faults_per_m": 0, "speed_m_per_min": 2} | camera

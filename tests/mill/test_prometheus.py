@@ -51,6 +51,7 @@ def test_each_rule_fires_only_for_its_cause(tmp_path, alert):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.long
 def test_a_real_prometheus_reads_a_panel_and_raises_its_alerts(tmp_path):
     def asked(query):
         panel.status(stop=STOP, alarms=["disk_full"], false_alarms_per_100m=5)

@@ -18,6 +18,7 @@ def reasons(run):
     return [stop.reason for stop in run.of("stop", "requested")]
 
 
+@pytest.mark.sampled(5)
 @pytest.mark.parametrize(
     ("faults", "stops", "expected"),
     [

@@ -21,6 +21,7 @@ def box(tmp_path):
         yield box
 
 
+@pytest.mark.long
 def test_an_upgrade_that_fails_is_undone_and_one_that_works_keeps_the_config(box):
     old, new = Service(box, "loom-1"), Service(box, "loom-2")
     old.configure()

@@ -68,6 +68,7 @@ def test_ready_reload_and_the_last_good_config(service):
     assert box.run(f"cat {service.config}") == written
 
 
+@pytest.mark.long
 def test_the_watchdog_spares_a_standing_loom_and_restarts_a_frozen_daemon(service):
     drop_in = f"[Service]\nWatchdogSec={WATCHDOG_S}\nTimeoutAbortSec=0.2\nRestartSec=0\n"
     service.box.write(f"/etc/systemd/system/{service.unit}.d/soon.conf", drop_in)

@@ -14,6 +14,7 @@ import yaml
 
 from edged.errors import EdgedError
 from edged.events.journal.store import read_events
+from tests.support import forking
 from tests.support.ports import free_endpoint
 
 EDGED = [sys.executable, "-m", "edged"]
@@ -21,6 +22,8 @@ PATIENCE_S = 120
 
 
 def edged(*arguments, timeout=PATIENCE_S, **options):
+    if forking.WANTED and not options:
+        return forking.run_forked(arguments, timeout)
     command = [*EDGED, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=timeout, **options)
 
@@ -64,13 +67,21 @@ def until(condition, patience_s=PATIENCE_S):
     return result
 
 
-class Daemon(subprocess.Popen):
+class Daemon:
+    """It also has the methods of its process."""
+
     def __init__(self, config, command=EDGED, **options):
         self.log_path = config.parent / "log"
         with self.log_path.open("w") as log:
-            super().__init__(
-                [*command, "run", config], stderr=log, start_new_session=True, **options
-            )
+            if forking.WANTED and command is EDGED and not options:
+                self._process = forking.Forked(["run", config], os.devnull, self.log_path)
+            else:
+                self._process = subprocess.Popen(
+                    [*command, "run", config], stderr=log, start_new_session=True, **options
+                )
+
+    def __getattr__(self, name):
+        return getattr(self._process, name)
 
     def log(self):
         lines = self.log_path.read_text().split("\n")[:-1]

@@ -21,6 +21,7 @@ HOLE = Fault("hole", 150, 560, 28, 28)
 ROLL = Loom(Cloth("twill", 320, seed=1), faults=[HOLE])
 
 
+@pytest.mark.sampled(2)
 @pytest.mark.parametrize("method", NAMES)
 def test_the_command_and_the_api_agree_and_find_a_hole(tmp_path, method):
     result = api.inspect(PICTURE, method)

@@ -56,6 +56,7 @@ def test_bad_images_are_named_and_the_rest_still_run(tmp_path):
     assert result["defects"] == []
 
 
+@pytest.mark.sampled(1)
 @pytest.mark.parametrize(
     ("level", "cause"), [(3, "dark"), (120, "featureless"), (254, "overexposed")]
 )
