@@ -47,7 +47,10 @@ def test_three_rolls_of_two_articles_survive_new_rules_a_mark_and_a_lost_disk(tm
         assert plc.command(NEW_ROLL, next(numbers), id_.encode()) == 1
 
     def weave(id_):
-        until(lambda: [it for it in journal(config, "defect", "closed") if it["roll"] == id_])
+        def scores(defect):  # One that began on the roll before may have all its points there.
+            return defect["roll"] == id_ and defect["y_mm"] > 0
+
+        until(lambda: any(map(scores, journal(config, "defect", "closed"))))
 
     def registers():
         words = "ended_count", "ended_grade", "ended_points", "ended_revision", "article_version"
