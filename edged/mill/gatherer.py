@@ -30,7 +30,8 @@ class Gatherer:
     """The broker is told that an event has come only once it is in the database."""
 
     def __init__(self, config: MillConfig, store: Store) -> None:
-        self.database_trouble: str | None = None
+        # Until the first read, an empty list of looms must not pass for a healthy mill.
+        self.database_trouble: str | None = "not read yet"
         self._config, self._store = config, store
         self._waiting: queue.Queue[tuple[Message, MQTTMessage]] = queue.Queue(_MOST_WAITING)
         self._statuses: dict[str, Message] = {}
