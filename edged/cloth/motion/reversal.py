@@ -164,8 +164,9 @@ class _History:
             self._store = np.full((_STORED_LINES, new.shape[1]), 0, np.complex64)
             self._first = self._end = 0
         if self._end + len(new) > len(self._store):
-            count = self._end - self._first
-            self._store[:count], self._first, self._end = self.spectra, 0, count
+            # In two dimensions, numpy would first copy what overlaps.
+            self._store.ravel()[: self.spectra.size] = self.spectra.ravel()
+            self._first, self._end = 0, self._end - self._first
         self._store[self._end : self._end + len(new)] = new
         self._end += len(new)
         self._unsearched += len(new)
