@@ -54,7 +54,7 @@ def judge_tile(
 ) -> Verdict:
     """The verdict is in the camera's own pixels, whatever the working scale."""
     prepared = _with_selvedges(prepared, style)
-    values, scores = channel_scores(prepared, style)
+    values, scores = _scores(prepared, style)
     worst = scores.max(axis=0)
     highest = worst[prepared.own_rows]
     heat = np.clip(100 * highest, 0, 255).astype(np.uint8)
@@ -94,8 +94,11 @@ def channel_values(prepared: Prepared, maps: Maps, channels: Channels) -> tuple[
 
 def channel_scores(prepared: Prepared, style: Style) -> tuple[Floats, Floats]:
     """Each channel's values, and their scores, as (channel, row, column)."""
+    return _scores(_with_selvedges(prepared, style), style)
+
+
+def _scores(prepared: Prepared, style: Style) -> tuple[Floats, Floats]:
     tile, channels = prepared.tile, style.channels
-    prepared = _with_selvedges(prepared, style)
     values, trust = channel_values(prepared, measure(prepared, style.learned), channels)
     scores = deviations(values, trust, style.norms, channels, prepared)
     scores *= (1 / (style.thresholds * np.float32(style.level)))[:, None, None]
