@@ -75,7 +75,7 @@ def evaluate(
         settings, sheet = Settings(mm_per_pixel, mm_per_pixel, method=options), Sheet()
         prefix = f"{name}: " if several else ""
         try:
-            run = evaluate_folder(folder, network, settings, taught, sheet.add if out else None)
+            run = evaluate_folder(folder, network, settings, taught, sheet if out else None)
         except EdgedError as error:
             if not several:
                 raise

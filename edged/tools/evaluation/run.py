@@ -1,6 +1,6 @@
 """Runs the detector over a labelled set."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from edged.features.network import Network
 from edged.images.reading import read_image
 from edged.tools.evaluation.labelled import Case, fabric_of, read_cases, read_fabrics
 from edged.tools.evaluation.metrics import Outcome, compare, compare_with_label, refused
+from edged.tools.evaluation.sheet import Mistake, Sheet, mistake_in
 from edged.tools.stills.batch import Page, for_each_image
 from edged.tools.stills.picture import UnusablePictureError, inspect_picture
 from edged.tools.stills.result import Result
@@ -25,9 +26,9 @@ def evaluate_folder(
     network: Network,
     settings: Settings,
     taught: bool,
-    witness: Callable[[Outcome, Pixels, Result, Mask], None] | None = None,
+    sheet: Sheet | None = None,
 ) -> Iterator[Outcome | EdgedError]:
-    """Teaches at once, and inspects as it is read. `witness` is called from several threads."""
+    """Teaches at once, and inspects as it is read. The mistakes go on the `sheet`."""
     cases = {case.image: case for case in read_cases(folder)}
     fabrics = read_fabrics(folder) if taught else {}
     styles = {
@@ -35,19 +36,23 @@ def evaluate_folder(
         for name, files in fabrics.items()
     }
 
-    def judge(page: Page, pixels: Pixels) -> Outcome:
+    def judge(page: Page, pixels: Pixels) -> tuple[Outcome, Mistake | None]:
         case, style = cases[page.file], styles.get(fabric_of(page.file, styles) or "")
         truth = read_truth(case, pixels.shape[:2])
         try:
             result = inspect_picture(pixels, network, settings, style)
         except UnusablePictureError as error:
-            return refused(case.name, case.defect_type, truth.size, f"{page}: {error}")
+            return refused(case.name, case.defect_type, truth.size, f"{page}: {error}"), None
         outcome = outcome_of(case, result, truth)
-        if witness:
-            witness(outcome, pixels, result, truth)
+        return outcome, mistake_in(outcome, pixels, result, truth) if sheet else None
+
+    def note(outcome: Outcome, mistake: Mistake | None) -> Outcome:
+        if sheet:
+            sheet.add(mistake)
         return outcome
 
-    return (outcome for _, outcome in for_each_image(list(cases), judge, "Evaluating"))
+    judged = for_each_image(list(cases), judge, "Evaluating", network.provider == "cpu")
+    return (it if isinstance(it, EdgedError) else note(*it) for _, it in judged)
 
 
 def outcome_of(case: Case, result: Result, truth: Mask) -> Outcome:

@@ -1,7 +1,6 @@
 """A sheet of pictures of one method's worst misses and false alarms."""
 
 import base64
-import threading
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -78,6 +77,7 @@ class Mistake:
     verdict: str
     place: str
     png_base64: str
+    is_miss: bool
 
 
 @dataclass
@@ -87,32 +87,35 @@ class Worst:
     shown: list[Mistake] = field(default_factory=list)
 
 
+def mistake_in(outcome: Outcome, pixels: Pixels, result: Result, truth: Mask) -> Mistake | None:
+    if outcome.defect_type is None and outcome.reported:
+        rank, strongest = -outcome.score, max(result.defects, key=lambda defect: defect.score)
+        window, note = window_on(result.mask, strongest.box), str(strongest.kind)
+    elif outcome.defect_type is not None and not outcome.found:
+        rank, window = outcome.score, window_on(truth)
+        note = "reported elsewhere or too widely" if outcome.reported else "nothing reported"
+        note = note if truth.any() or not outcome.masked else "its mask is empty"
+    else:
+        return None
+    return Mistake(
+        (rank, -int(truth.sum())),
+        printable(outcome.name),
+        f"Score {outcome.score:.3f}, {note}",
+        f"{window.width} x {window.length} px at x {window.left}, y {window.top}",
+        base64.b64encode(outlined_png(pixels, truth, result.mask, window)).decode(),
+        outcome.defect_type is not None,
+    )
+
+
 class Sheet:
     """Holds only the crops that it will show, however large the set."""
 
     def __init__(self) -> None:
         self.misses, self.alarms = Worst("Misses"), Worst("False alarms")
-        self._lock = threading.Lock()
 
-    def add(self, outcome: Outcome, pixels: Pixels, result: Result, truth: Mask) -> None:
-        if outcome.defect_type is None and outcome.reported:
-            worst, rank = self.alarms, -outcome.score
-            strongest = max(result.defects, key=lambda defect: defect.score)
-            window, note = window_on(result.mask, strongest.box), str(strongest.kind)
-        elif outcome.defect_type is not None and not outcome.found:
-            worst, rank, window = self.misses, outcome.score, window_on(truth)
-            note = "reported elsewhere or too widely" if outcome.reported else "nothing reported"
-            note = note if truth.any() or not outcome.masked else "its mask is empty"
-        else:
-            return
-        mistake = Mistake(
-            (rank, -int(truth.sum())),
-            printable(outcome.name),
-            f"Score {outcome.score:.3f}, {note}",
-            f"{window.width} x {window.length} px at x {window.left}, y {window.top}",
-            base64.b64encode(outlined_png(pixels, truth, result.mask, window)).decode(),
-        )
-        with self._lock:
+    def add(self, mistake: Mistake | None) -> None:
+        if mistake:
+            worst = self.misses if mistake.is_miss else self.alarms
             worst.count += 1
             worst.shown = sorted([*worst.shown, mistake])[:MOST_SHOWN]
 

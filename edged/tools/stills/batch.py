@@ -25,6 +25,8 @@ from edged.util.tuning import die_with_parent
 T = TypeVar("T")
 
 _FEWEST_TO_FORK = 16
+# Under way at once, so that one slow picture does not leave the other processes idle.
+_FILES_PER_PROCESS = 4
 _work_of_child: list[Callable[..., Any]] = []
 
 
@@ -95,8 +97,17 @@ def for_each_image(
         except EdgedError as error:
             return page, error
 
+    def attempt_file(file: Path) -> list[tuple[Page, T | EdgedError]]:
+        return [attempt(*page) for page in _pages(file)]
+
+    def start(file: Path) -> Iterator[Future[list[tuple[Page, T | EdgedError]]]]:
+        if forks:  # A process reads the file itself, since sending it pixels would take longer.
+            yield pool.submit(_inherited, file)
+        else:
+            yield from (pool.submit(lambda it: [attempt(*it)], page) for page in _pages(file))
+
     workers = default_inspectors()
-    running: deque[Future[tuple[Page, T | EdgedError]]] = deque()
+    running: deque[Future[list[tuple[Page, T | EdgedError]]]] = deque()
     progress = Progress(
         console=Console(stderr=True),
         transient=True,
@@ -105,15 +116,15 @@ def for_each_image(
     )
     # Small pictures are mostly Python's own work, which threads cannot share.
     forks = may_fork and workers > 1 and len(files) >= _FEWEST_TO_FORK
-    with _forked(workers, attempt) if forks else ThreadPoolExecutor(workers) as pool, progress:
+    with _forked(workers, attempt_file) if forks else ThreadPoolExecutor(workers) as pool, progress:
         task = progress.add_task(doing, total=len(files))
         for number, file in enumerate(files):
-            for page, pixels in _pages(file):
-                running.append(pool.submit(_inherited if forks else attempt, page, pixels))
-                if len(running) > workers * (2 if forks else 1):
-                    yield running.popleft().result()
+            for future in start(file):
+                running.append(future)
+                if len(running) > workers * (_FILES_PER_PROCESS if forks else 1):
+                    yield from running.popleft().result()
             progress.advance(task)
             if progress.disable and number % 50 == 49:
                 print(f"{doing}: {number + 1} of {len(files)}", file=sys.stderr)
         while running:
-            yield running.popleft().result()
+            yield from running.popleft().result()

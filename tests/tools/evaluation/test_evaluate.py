@@ -18,6 +18,7 @@ from edged.tools.evaluation.sheet import (
     REPORT_RGB,
     TRUTH_RGB,
     Sheet,
+    mistake_in,
     outlined_png,
     window_on,
 )
@@ -150,9 +151,9 @@ def test_the_sheet_keeps_only_the_worst():
     sheet, pixels, empty = Sheet(), np.full((40, 40), 9000, np.uint16), np.zeros((40, 40), bool)
     for number in np.random.default_rng(0).permutation(40).tolist():
         miss = Result(number / 100, [], empty)
-        sheet.add(compare(str(number), "hole", miss, ~empty), pixels, miss, ~empty)
+        sheet.add(mistake_in(compare(str(number), "hole", miss, ~empty), pixels, miss, ~empty))
         alarm = Result(1 + number, [Spotted(Box(0, 0, 40, 40), 1 + number, "spot")], ~empty)
-        sheet.add(compare(str(number), None, alarm, empty), pixels, alarm, empty)
+        sheet.add(mistake_in(compare(str(number), None, alarm, empty), pixels, alarm, empty))
     assert [int(each.name) for each in sheet.misses.shown] == list(range(MOST_SHOWN))
     assert [39 - int(each.name) for each in sheet.alarms.shown] == list(range(MOST_SHOWN))
     assert (sheet.misses.count, sheet.alarms.count) == (40, 40)
