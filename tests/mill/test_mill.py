@@ -56,6 +56,7 @@ def test_nothing_is_lost_or_counted_twice_whatever_is_down(tmp_path):
             (tmp_path / "mosquitto.db").unlink()  # It forgets what it held for the mill.
             broker.__enter__()
             mill.start()
+            assert NAME in mill.looms()  # As soon as it is healthy.
             marked = next(it for it in journal(config, "defect") if it["roll"] == "B-1")
             edged("mark", config, marked["id"], "--why", "Lint")
             assert until(lambda: mill.looms()[NAME]["stop_waited_s"]) > 0
