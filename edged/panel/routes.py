@@ -138,7 +138,8 @@ class Routes:
 
         def write() -> str:
             with open_report(self._config, which.roll, which.number) as (report, _):
-                return as_html(report, report.rules.unit, language)
+                unit = report.rules.unit
+            return as_html(report, unit, language)
 
         # The page has a policy of its own, which a saved copy keeps.
         policy = {"content-security-policy": NO_FRAMES}
